@@ -1,0 +1,1 @@
+//! REST, MCP, the dialects and the console of cordon.

@@ -1,0 +1,1 @@
+//! The capability backends of cordon.

@@ -1,0 +1,152 @@
+//! What the core needs of a capability backend.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+use serde_json::Value;
+
+use crate::Json;
+use crate::config::BackendConfig;
+use crate::run::{CallId, FailureCode, ModelUsage, Payload, RunId, ToolFailure};
+
+/// Makes backends from their config.
+pub trait Connector: Send + Sync {
+    /// Does no I/O and starts nothing: a backend connects on first use, and reports any fault then.
+    fn connect(&self, name: &str, config: &Arc<BackendConfig>, owner: Owner) -> Arc<dyn Backend>;
+}
+
+/// Whom a backend instance serves.
+#[derive(Clone, Debug, Default)]
+pub struct Owner {
+    /// `None` for an instance that tenants share.
+    pub tenant: Option<String>,
+    /// For `${secret:NAME}`.
+    pub secrets: Arc<BTreeMap<String, SecretString>>,
+    /// The tenant brought this backend itself, so its addresses are guarded and its answers are hostile input.
+    pub brought_by_tenant: bool,
+}
+
+/// Dropping a backend ends its connections and processes.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    /// The tools on offer, connecting first if need be. The error is the cause, with no secret or server path.
+    async fn list(&self) -> Result<Listing, String>;
+
+    /// Changes whenever [`Self::list`] would answer differently. It is read on every lookup, so it must be cheap.
+    fn revision(&self) -> u64 {
+        0
+    }
+
+    /// Calls a tool. The first poll happens on a guest's thread, so it must not block.
+    /// The broker sets the deadline, and cancels by dropping the future.
+    async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure>;
+
+    /// Ends connections and processes, and waits until they are gone.
+    async fn close(&self) {}
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub description: Option<String>,
+    pub instructions: Option<String>,
+    pub tools: Vec<ToolSpec>,
+    /// Schemas that the tools share. Each `$ref` that a tool's own schema does not hold is a pointer into this.
+    pub definitions: Option<Arc<Value>>,
+    /// What could not be offered, and why, for `check`.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// JSON Schema. `None` takes any arguments.
+    pub input_schema: Option<Json>,
+    /// JSON Schema of the result as a script sees it.
+    pub output_schema: Option<Json>,
+    /// From `readOnlyHint` or the HTTP method. The config may overrule it.
+    pub read_only: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BackendCall<'a> {
+    /// The tool's name in the listing.
+    pub tool: &'a str,
+    pub arguments: &'a Json,
+    /// An MCP backend answers with the whole result, even a failed one.
+    pub whole_mcp_result: bool,
+    pub tenant: &'a str,
+    pub subject: Option<&'a str>,
+    pub run: RunId,
+    pub id: CallId,
+    pub dispatch: &'a Dispatch,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub payload: Payload,
+    /// The backend answered with a failure that the script gets as a value.
+    pub failed: bool,
+    pub model_usage: Option<ModelUsage>,
+}
+
+impl From<Payload> for Reply {
+    fn from(payload: Payload) -> Self {
+        Self { payload, failed: false, model_usage: None }
+    }
+}
+
+impl From<Json> for Reply {
+    fn from(json: Json) -> Self {
+        Payload::Json(json).into()
+    }
+}
+
+/// How far a call got. The ledger's status follows from this, so a backend must keep it true.
+#[derive(Debug, Default)]
+pub struct Dispatch(AtomicU8);
+
+/// Where a call stood when its [`Dispatch`] was closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    NotSent = 0,
+    Sent = 1,
+    Succeeded = 2,
+}
+
+const CLOSED: u8 = 4;
+
+impl Dispatch {
+    /// Call just before anything leaves that could have an effect. It fails if the run has already reported the call
+    /// as not sent, and then nothing may leave.
+    pub fn begin(&self) -> Result<(), ToolFailure> {
+        if self.advance(Progress::Sent) { Ok(()) } else { Err(FailureCode::Unavailable.because("the run has ended")) }
+    }
+
+    /// The attempt provably had no effect: the connection was refused, or the session was unknown.
+    pub fn retract(&self) {
+        self.advance(Progress::NotSent);
+    }
+
+    /// The backend did the work, though its result may yet be refused as too large.
+    pub fn succeeded(&self) {
+        self.advance(Progress::Succeeded);
+    }
+
+    /// Fixes the answer for good.
+    pub fn close(&self) -> Progress {
+        match self.0.fetch_or(CLOSED, Ordering::SeqCst) & !CLOSED {
+            0 => Progress::NotSent,
+            1 => Progress::Sent,
+            _ => Progress::Succeeded,
+        }
+    }
+
+    fn advance(&self, to: Progress) -> bool {
+        let step = |state| (state & CLOSED == 0).then_some(to as u8);
+        self.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, step).is_ok()
+    }
+}

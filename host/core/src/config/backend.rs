@@ -1,0 +1,178 @@
+//! A `[backends.NAME]` table.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use ipnet::IpNet;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::Json;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BackendConfig {
+    pub kind: BackendKind,
+    /// One connection or process serves every tenant.
+    pub shared: bool,
+    /// Its tools also sit directly on `tools`.
+    pub flat: bool,
+    pub exposure: Exposure,
+    /// For one call.
+    pub timeout_ms: u64,
+    /// Whether an MCP server's `readOnlyHint` is believed.
+    pub trust_hints: bool,
+    /// By original name.
+    pub tools: IndexMap<String, ToolConfig>,
+}
+
+impl From<BackendKind> for BackendConfig {
+    fn from(kind: BackendKind) -> Self {
+        Self {
+            kind,
+            shared: false,
+            flat: false,
+            exposure: Exposure::Script,
+            timeout_ms: 60_000,
+            trust_hints: true,
+            tools: IndexMap::new(),
+        }
+    }
+}
+
+impl BackendConfig {
+    /// Reads a tenant's own backend: a remote `mcp` or `openapi` table that names no file and reads no environment.
+    pub fn from_tenant_json(_table: &serde_json::Value) -> Result<Self, String> {
+        unimplemented!()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BackendKind {
+    McpStdio { command: Vec<String>, env: IndexMap<String, Template>, directory: PathBuf },
+    McpHttp { url: Url, remote: Remote },
+    OpenApi { spec: SpecSource, base_url: Option<Url>, remote: Remote },
+    Http { hosts: Vec<String>, allow_private: Vec<IpNet>, remote: Remote },
+    /// `root` may contain `{tenant}`.
+    Files { root: PathBuf, writable: bool },
+    Shell { root: PathBuf, network: bool },
+    Models { base_url: Url, models: Vec<Model>, remote: Remote },
+    Mock { tools: IndexMap<String, MockTool> },
+    Sample,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SpecSource {
+    File(PathBuf),
+    Url(Url),
+}
+
+/// How to talk to a backend over HTTP.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Remote {
+    pub headers: IndexMap<String, Template>,
+    pub ca_file: Option<PathBuf>,
+    pub oauth: Option<OAuth>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OAuth {
+    pub token_url: Url,
+    pub client_id: Template,
+    pub client_secret: Option<Template>,
+    pub scope: Option<String>,
+    pub refresh_token: Option<Template>,
+}
+
+/// Text with `${secret:NAME}` and `${run:…}` still to be filled in.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Template(pub Vec<Piece>);
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// Written in place. It may well be a credential.
+    Text(SecretString),
+    /// Read from the environment when the config was loaded.
+    Environment(SecretString),
+    Secret(String),
+    Tenant,
+    Subject,
+    RunId,
+    CallId,
+}
+
+impl PartialEq for Piece {
+    fn eq(&self, other: &Self) -> bool {
+        use secrecy::ExposeSecret;
+        match (self, other) {
+            (Self::Text(a), Self::Text(b)) | (Self::Environment(a), Self::Environment(b)) => {
+                a.expose_secret() == b.expose_secret()
+            }
+            (Self::Secret(a), Self::Secret(b)) => a == b,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: ModelKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelKind {
+    Chat,
+    Image,
+    Classifier,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MockTool {
+    pub description: Option<String>,
+    pub answer: MockAnswer,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MockAnswer {
+    Result(Json),
+    ResultFile(PathBuf),
+    Error(String),
+    Echo,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exposure {
+    /// Found by search.
+    #[default]
+    Script,
+    /// Also declared in the MCP tool's description.
+    Inline,
+    /// Also an MCP tool itself.
+    Direct,
+    /// It does not exist.
+    Hidden,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolConfig {
+    pub rename: Option<String>,
+    pub exposure: Option<Exposure>,
+    pub read_only: Option<bool>,
+    pub undo: Option<Undo>,
+}
+
+/// The call that takes a write back.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Undo {
+    /// A tool of the same backend, by its original name.
+    pub tool: String,
+    /// Each string that starts with `/` is a JSON pointer into `{arguments, result}`, at any depth.
+    #[serde(default)]
+    pub arguments: serde_json::Map<String, serde_json::Value>,
+}

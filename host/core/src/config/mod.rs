@@ -1,0 +1,152 @@
+//! The config file.
+
+mod backend;
+mod tenant;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use ipnet::IpNet;
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+pub use self::backend::*;
+pub use self::tenant::TenantConfig;
+use crate::limits::LimitOverrides;
+
+/// A config with the environment read and every path made absolute.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// The file that it came from.
+    pub path: Option<PathBuf>,
+    pub server: ServerConfig,
+    pub pool: PoolConfig,
+    pub limits: LimitOverrides,
+    pub mcp: McpConfig,
+    pub dialects: DialectsConfig,
+    pub backends: IndexMap<String, Arc<BackendConfig>>,
+    pub tenants: IndexMap<String, TenantConfig>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerConfig {
+    pub listen: SocketAddr,
+    pub data_dir: PathBuf,
+    pub database_url: Option<SecretString>,
+    pub admin_token: Option<SecretString>,
+    pub retention_days: u32,
+    pub audit_retention_days: u32,
+    /// Private addresses that tenants' own backends may reach.
+    pub allow_private: Vec<IpNet>,
+    pub key_file: Option<PathBuf>,
+    pub jwt: Option<JwtConfig>,
+    /// How long a replica keeps its runs without a heartbeat.
+    pub lease_ms: u64,
+    /// How long SIGTERM waits for runs.
+    pub drain_timeout_ms: u64,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            listen: SocketAddr::from(([127, 0, 0, 1], 8787)),
+            data_dir: "data".into(),
+            database_url: None,
+            admin_token: None,
+            retention_days: 7,
+            audit_retention_days: 365,
+            allow_private: Vec::new(),
+            key_file: None,
+            jwt: None,
+            lease_ms: 10_000,
+            drain_timeout_ms: 35_000,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JwtConfig {
+    pub issuer: String,
+    pub audience: String,
+    pub jwks_url: Url,
+    #[serde(default = "default_tenant_claim")]
+    pub tenant_claim: String,
+}
+
+fn default_tenant_claim() -> String {
+    "tenant".into()
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PoolConfig {
+    pub workers: usize,
+    /// By default, the cores.
+    pub threads: Option<usize>,
+    /// For each tenant.
+    pub queue: usize,
+    pub queue_timeout_ms: u64,
+    /// By default, half of the machine or cgroup.
+    pub memory_mb: Option<u64>,
+}
+
+impl Default for PoolConfig {
+    fn default() -> Self {
+        Self { workers: 256, threads: None, queue: 1024, queue_timeout_ms: 60_000, memory_mb: None }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpConfig {
+    /// Tokens of declarations in a tool's description.
+    pub inline_budget: usize,
+    pub mode: McpMode,
+    /// Names by which the service is reached, besides loopback.
+    pub allowed_hosts: Vec<String>,
+    /// Web pages that may call it, besides its own.
+    pub allowed_origins: Vec<String>,
+}
+
+impl Default for McpConfig {
+    fn default() -> Self {
+        Self { inline_budget: 3000, mode: McpMode::On, allowed_hosts: Vec::new(), allowed_origins: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpMode {
+    On,
+    /// No `direct` tool is offered as an MCP tool.
+    Only,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DialectsConfig {
+    pub run_code: DialectConfig,
+    pub codemode: DialectConfig,
+    #[serde(alias = "block", alias = "blocks")]
+    pub code_block: DialectConfig,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DialectConfig {
+    pub limits: LimitOverrides,
+    pub locale: Locale,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Locale {
+    #[default]
+    En,
+    Zh,
+}

@@ -1,0 +1,62 @@
+//! A `[tenants.NAME]` table, which is also the body of the admin API's tenants.
+
+use std::collections::BTreeMap;
+
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+use crate::grants::Globs;
+use crate::limits::LimitOverrides;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TenantConfig {
+    /// Each is the token itself, or `sha256:HEX`.
+    pub tokens: Vec<SecretString>,
+    pub approver_tokens: Vec<SecretString>,
+    pub hmac_keys: BTreeMap<String, SecretString>,
+    pub secrets: BTreeMap<String, SecretString>,
+    pub allow: Globs,
+    pub deny: Globs,
+    pub approve: Globs,
+    pub limits: LimitOverrides,
+    pub weight: u32,
+    /// By default all the workers, or half of them when there are several tenants.
+    pub max_running: Option<usize>,
+    pub max_paused: u64,
+    pub disabled: bool,
+    pub runs_per_second: Option<f64>,
+    pub fuel_per_day: Option<u64>,
+    pub storage_mb: u64,
+    pub before_call: Option<Url>,
+    pub after_call: Option<Url>,
+    pub webhook: Option<Url>,
+    pub hook_secret: Option<SecretString>,
+}
+
+impl Default for TenantConfig {
+    fn default() -> Self {
+        Self {
+            tokens: Vec::new(),
+            approver_tokens: Vec::new(),
+            hmac_keys: BTreeMap::new(),
+            secrets: BTreeMap::new(),
+            allow: Globs::default(),
+            deny: Globs::default(),
+            approve: Globs::default(),
+            limits: LimitOverrides::default(),
+            weight: 1,
+            max_running: None,
+            max_paused: 10_000,
+            disabled: false,
+            runs_per_second: None,
+            fuel_per_day: None,
+            storage_mb: 10_240,
+            before_call: None,
+            after_call: None,
+            webhook: None,
+            hook_secret: None,
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! A tenant's `before_call` and `after_call` hooks, and its webhook.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use secrecy::SecretString;
+use url::Url;
+
+#[async_trait]
+pub trait HookSender: Send + Sync {
+    /// POSTs JSON, signed if there is a secret, and returns the body of a 2xx answer. It follows no redirect.
+    /// The caller sets the deadline.
+    async fn post(&self, url: &Url, secret: Option<&SecretString>, body: Vec<u8>) -> Result<Bytes, String>;
+}

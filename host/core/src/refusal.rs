@@ -1,0 +1,60 @@
+//! Why a request was turned down, as opposed to a run that started and failed.
+
+use crate::store::StoreError;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct Refusal {
+    pub code: RefusalCode,
+    /// For the caller. It holds no secret and no path of the server.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RefusalCode {
+    InvalidRequest,
+    Unauthenticated,
+    Forbidden,
+    NotFound,
+    Conflict,
+    TooLarge,
+    IdempotencyMismatch,
+    RateLimited,
+    QuotaExceeded,
+    QueueFull,
+    QueueTimeout,
+    Draining,
+    StoreUnavailable,
+}
+
+impl RefusalCode {
+    pub fn because(self, detail: impl Into<String>) -> Refusal {
+        Refusal { code: self, detail: detail.into() }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidRequest => "invalid_request",
+            Self::Unauthenticated => "unauthenticated",
+            Self::Forbidden => "forbidden",
+            Self::NotFound => "not_found",
+            Self::Conflict => "conflict",
+            Self::TooLarge => "too_large",
+            Self::IdempotencyMismatch => "idempotency_mismatch",
+            Self::RateLimited => "rate_limited",
+            Self::QuotaExceeded => "quota_exceeded",
+            Self::QueueFull => "queue_full",
+            Self::QueueTimeout => "queue_timeout",
+            Self::Draining => "draining",
+            Self::StoreUnavailable => "store_unavailable",
+        }
+    }
+}
+
+impl From<StoreError> for Refusal {
+    /// The cause may name a path or a host, so it goes to the log and not to the caller.
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "the store failed");
+        RefusalCode::StoreUnavailable.because("the service cannot reach its store")
+    }
+}

@@ -1,0 +1,93 @@
+//! The one way in: REST, MCP, the command line and each dialect decode to a [`RunRequest`].
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Json;
+use crate::grants::Globs;
+use crate::limits::LimitOverrides;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunRequest {
+    pub code: String,
+    /// A JSON object.
+    pub variables: Option<Json>,
+    pub limits: LimitOverrides,
+    /// Narrows the tools of this run.
+    pub allow: Option<Globs>,
+    pub session: Option<String>,
+    pub max_output_tokens: Option<u64>,
+    /// The caller does not wait: the run is stored before it is acknowledged, and has no queue timeout.
+    pub background: bool,
+    /// Keeps the journal even if the run neither writes nor pauses.
+    pub record: bool,
+    pub approve_writes: bool,
+    pub client_tools: Vec<ClientTool>,
+    pub on_failure: Option<OnFailure>,
+    pub parent_call_id: Option<String>,
+    pub idempotency: Option<Idempotency>,
+    /// The caller's W3C trace context.
+    pub traceparent: Option<String>,
+    pub profile: Profile,
+}
+
+/// A tool that the caller answers itself.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClientTool {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    /// Describes the arguments. They are not checked against it.
+    pub input_schema: Option<Json>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    /// Undo the run's `ok` writes, newest first.
+    Undo,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Idempotency {
+    pub key: String,
+    /// A hash of the request's body. The same key with another fingerprint is refused.
+    pub fingerprint: String,
+}
+
+/// All that a dialect may change about a run. The default is cordon's own behaviour.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// Lowers the tenant's limits. The request and the `@options` line apply after it.
+    pub limits: LimitOverrides,
+    /// The packages that may be loaded, or all of them.
+    pub modules: Option<Vec<String>>,
+    pub no_fetch: bool,
+    /// Applies only when the request has variables.
+    pub placeholders: Placeholders,
+    pub last_expression: LastExpression,
+    /// MCP tools resolve to `{content, structuredContent, isError}`, even when they fail.
+    pub whole_mcp_results: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Placeholders {
+    Off,
+    #[default]
+    On,
+    /// An object with a `__default__` key stands for that member.
+    DefaultMember,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LastExpression {
+    #[default]
+    Always,
+    /// The last expression is the value only if it calls a function that the script defines.
+    OwnCall,
+}

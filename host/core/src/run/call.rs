@@ -1,0 +1,174 @@
+//! One line of a run's ledger, and what a call resolves to.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Json;
+
+/// Counts from 1 in the order that a run made its calls.
+pub type CallId = u32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Call {
+    pub id: u32,
+    /// `BACKEND.ORIGINAL_NAME`.
+    pub tool: String,
+    pub status: CallStatus,
+    pub duration_ms: f64,
+    /// When it was made, in the run's own time.
+    pub started_ms: f64,
+    /// The tool is not read-only.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub write: bool,
+    /// Shown for a pending call, and for a write of a run that did not complete.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::json::present")]
+    pub arguments: Option<Json>,
+    /// Shown for a write of a run that did not complete. Past 2,000 characters it is cut to text.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::json::present")]
+    pub result: Option<Json>,
+    /// A TypeScript type, for the last three results of a run that did not complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result_shape: Option<String>,
+    /// The message of the `ToolError` that the script got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waits_for: Option<WaitsFor>,
+    /// The id of the write that this call undoes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<u32>,
+}
+
+/// The truth about a call's side effects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CallStatus {
+    Ok,
+    /// The backend answered with a failure.
+    Error,
+    Denied,
+    /// Its arguments failed the schema.
+    Invalid,
+    NotSent,
+    /// It was sent, and no answer will be seen.
+    Unknown,
+    Running,
+    /// It waits for a decision, or for a client's result.
+    Pending,
+}
+
+impl CallStatus {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Error => "error",
+            Self::Denied => "denied",
+            Self::Invalid => "invalid",
+            Self::NotSent => "not_sent",
+            Self::Unknown => "unknown",
+            Self::Running => "running",
+            Self::Pending => "pending",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitsFor {
+    Decision,
+    Result,
+}
+
+/// What ends the wait of a pending call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Decision { approve: bool, reason: Option<String> },
+    Value(Json),
+    Error(String),
+    Expired,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payload {
+    Json(Json),
+    /// The script sees a `Uint8Array`.
+    Bytes(#[serde(with = "base64_text")] Bytes),
+}
+
+impl Payload {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Json(json) => json.size(),
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
+
+    /// Bytes become base64, as they do when a script returns them.
+    pub fn to_json(&self) -> Json {
+        match self {
+            Self::Json(json) => json.clone(),
+            Self::Bytes(bytes) => Json::of(&base64_text::encode(bytes)),
+        }
+    }
+}
+
+/// What a script sees as a `ToolError`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct ToolFailure {
+    pub code: FailureCode,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Json>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    ToolError,
+    Denied,
+    InvalidArguments,
+    Unavailable,
+    Timeout,
+    TooLarge,
+    CallLimit,
+}
+
+impl FailureCode {
+    pub fn because(self, message: impl Into<String>) -> ToolFailure {
+        ToolFailure { code: self, message: message.into(), data: None }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ToolError => "tool_error",
+            Self::Denied => "denied",
+            Self::InvalidArguments => "invalid_arguments",
+            Self::Unavailable => "unavailable",
+            Self::Timeout => "timeout",
+            Self::TooLarge => "too_large",
+            Self::CallLimit => "call_limit",
+        }
+    }
+}
+
+mod base64_text {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use bytes::Bytes;
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn encode(bytes: &[u8]) -> String {
+        BASE64_STANDARD.encode(bytes)
+    }
+
+    pub fn serialize<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map(Bytes::from).map_err(de::Error::custom)
+    }
+}

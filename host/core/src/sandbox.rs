@@ -1,0 +1,93 @@
+//! What the core needs of a sandbox, and what it offers one. The types mirror `wit/sandbox.wit`.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::Json;
+use crate::catalog::Question;
+use crate::request::{LastExpression, Placeholders};
+use crate::run::{CallId, Level, Output, Payload, RunError, ToolFailure};
+
+#[async_trait]
+pub trait Sandbox: Send + Sync {
+    /// Runs a script in a fresh instance. The future runs the guest when it is polled, and needs no particular thread.
+    /// Dropping it ends the guest and frees the instance. However it ends, it calls [`Host::burn`] a last time.
+    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> Outcome;
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub code: String,
+    pub variables: Option<Json>,
+    pub placeholders: Placeholders,
+    pub last_expression: LastExpression,
+    pub backends: Vec<String>,
+    pub modules: Option<Vec<String>>,
+    pub fetch: bool,
+    pub seed: [u8; 32],
+    pub fuel: u64,
+    pub memory_bytes: u64,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    /// What the guest says is JSON. Nothing has checked it yet.
+    Returned(String),
+    /// The script called `exit()`.
+    Exited,
+    /// The guest's own report, with no bound yet on its lengths, or a trap.
+    Failed(RunError),
+    /// The host answered [`Halt`].
+    Halted,
+}
+
+/// The run is over. The host knows why, and the sandbox only has to stop the guest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the host ended the run")]
+pub struct Halt;
+
+/// One run's side of the boundary. Every argument is the guest's, and so untrusted.
+#[async_trait]
+pub trait Host: Send + Sync {
+    async fn ask(&self, question: Question) -> Result<Result<Json, String>, Halt>;
+
+    async fn start_call(&self, tool: String, arguments: Vec<u8>) -> Result<Result<CallId, ToolFailure>, Halt>;
+
+    async fn next_event(&self, timer_due: Option<u64>) -> Result<Event, Halt>;
+
+    fn read_clock(&self) -> Result<ClockReading, Halt>;
+
+    fn log(&self, level: Level, message: String) -> Result<(), Halt>;
+
+    /// The inner error says why an image was not taken.
+    fn output(&self, item: Output) -> Result<Result<(), String>, Halt>;
+
+    fn warn(&self, message: String) -> Result<(), Halt>;
+
+    fn load(&self, key: String) -> Result<Option<Json>, Halt>;
+
+    fn store(&self, key: String, value: Option<String>) -> Result<Result<(), String>, Halt>;
+
+    /// Linear memory, within its cap, is about to reach `total` bytes, of which the first `shared` are the snapshot.
+    async fn grow(&self, total: u64, shared: u64) -> Result<(), Halt>;
+
+    /// The guest has used `total` fuel so far. Called at each epoch tick and before each wait.
+    fn burn(&self, total: u64) -> Result<(), Halt>;
+
+    /// Asked at each epoch tick: whether the guest should give up its thread for a moment.
+    fn should_yield(&self) -> bool;
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Settled(CallId, Result<Payload, ToolFailure>),
+    Timer,
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClockReading {
+    pub unix_ms: u64,
+    pub running_ms: u64,
+}

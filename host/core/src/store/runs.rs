@@ -1,0 +1,281 @@
+//! Runs, their journals and leases, sessions and usage.
+//!
+//! A run that has not ended is owned by one live node, or by none while it is paused or waits to be adopted. Each
+//! change of owner raises its fence, and a save with an older fence does nothing.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::StoreResult;
+use crate::Json;
+use crate::audit::Segment;
+use crate::request::Idempotency;
+use crate::run::{Answer, CallId, RunId, RunStatus, WaitsFor};
+use crate::time::UnixMs;
+
+/// The fence of a run that has never changed hands.
+pub const FIRST_FENCE: u64 = 1;
+
+#[async_trait]
+pub trait RunStore: Send + Sync {
+    /// Applies a batch in order, and returns once it is on disk. A batch that failed is sent again unchanged before any
+    /// other. If it turns out to have been applied, it is not applied twice, and the first answer is given again.
+    async fn commit(&self, batch: &Batch) -> StoreResult<Committed>;
+
+    /// Keeps this node alive for `lease` from now, by the database's clock.
+    /// Returns each run that it owns, with the count of its signals.
+    async fn heartbeat(&self, lease: Duration) -> StoreResult<Vec<(RunId, u64)>>;
+
+    /// Gives up this node's runs at once.
+    async fn retire(&self) -> StoreResult<()>;
+
+    /// The oldest runs that need an owner: queued or running with none, or in any status with a dead one.
+    async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>>;
+
+    /// Takes a run, in any status, that no live node owns (this one included), and returns its new fence.
+    /// A paused run becomes queued.
+    async fn claim(&self, run: RunId) -> StoreResult<Option<u64>>;
+
+    async fn run(&self, run: RunId) -> StoreResult<Option<StoredRun>>;
+
+    /// In the order that they were saved. Empty for a run that kept none.
+    async fn journal(&self, run: RunId) -> StoreResult<Vec<Vec<u8>>>;
+
+    /// The current status and the summary of each run, newest id first.
+    async fn runs(&self, query: &RunQuery) -> StoreResult<Vec<(RunStatus, Json)>>;
+
+    /// Reads the count and what it counts in one snapshot.
+    async fn signals(&self, run: RunId) -> StoreResult<Signals>;
+
+    /// Gives a pending call its answer, unless it has one. That is a signal, and a paused run becomes queued.
+    async fn answer(&self, run: RunId, call: CallId, expected: WaitsFor, answer: &Answer) -> StoreResult<Answered>;
+
+    /// Marks a run that has not ended as cancelled by its caller. That is a signal, and a paused run becomes queued.
+    async fn request_cancel(&self, run: RunId) -> StoreResult<()>;
+
+    /// Calls that wait for a decision, by run and call id.
+    async fn approvals(&self, scope: &Scope, after: Option<(RunId, CallId)>, limit: usize) -> StoreResult<Vec<Waiting>>;
+
+    /// Calls with no answer whose time is up.
+    async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>>;
+
+    async fn paused_runs(&self, tenant: &str) -> StoreResult<u64>;
+
+    async fn session(&self, owner: &Ownership, name: &str) -> StoreResult<Vec<(String, Json)>>;
+
+    /// In order of day, tenant and subject.
+    async fn usage(&self, query: &UsageQuery) -> StoreResult<Vec<UsageRow>>;
+
+    /// Counts a run against a tenant's rate on all replicas, and returns the count in this window. Need not be durable.
+    async fn count_start(&self, tenant: &str, window: UnixMs) -> StoreResult<u64>;
+
+    /// Deletes a tenant's oldest ended runs until it stores at most `bytes`, and returns what it stores then.
+    async fn evict(&self, tenant: &str, bytes: u64) -> StoreResult<u64>;
+
+    /// Whether there was anything to erase. The audit log and usage stay. A run of an erased tenant or subject that
+    /// was made before the erasure and is saved after it is billed and not kept.
+    async fn erase(&self, target: &Erasure) -> StoreResult<bool>;
+
+    /// Deletes a bounded part of what has expired, and returns whether more remains.
+    async fn sweep(&self, retention: &Retention) -> StoreResult<bool>;
+}
+
+/// One group commit.
+#[derive(Debug)]
+pub struct Batch {
+    /// Counts from 1 for each node.
+    pub number: u64,
+    pub saves: Vec<Save>,
+    pub audit: Option<Segment>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Committed {
+    /// One for each save.
+    pub saved: Vec<Saved>,
+    /// The bytes of runs, journals and sessions that each tenant of the batch now stores.
+    pub stored_bytes: Vec<(String, u64)>,
+}
+
+/// One step of one run. It is applied whole or not at all, but for [`Step::Pause`].
+#[derive(Debug)]
+pub struct Save {
+    pub run: RunId,
+    pub owner: Ownership,
+    /// For the first save of a run, which makes this node its owner.
+    pub new: Option<NewRun>,
+    pub fence: u64,
+    /// Replaces the summary.
+    pub summary: Json,
+    /// Appended to the journal.
+    pub journal: Option<Vec<u8>>,
+    /// Calls that began to wait.
+    pub pending: Vec<PendingCall>,
+    pub step: Step,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Ownership {
+    pub tenant: String,
+    pub subject: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct NewRun {
+    pub created: UnixMs,
+    /// Private to the tenant and subject. It lasts as long as the run does.
+    pub idempotency: Option<Idempotency>,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    /// The node keeps the run, in this status.
+    Continue(RunStatus),
+    /// The run pauses and has no owner, unless it has had more signals than these.
+    Pause { signals_seen: u64 },
+    /// The run has no owner, and its unanswered calls no longer wait.
+    End(Box<RunEnd>),
+    /// The run was never acknowledged, and is deleted with its idempotency key.
+    Discard,
+}
+
+/// A run that was claimed after its end, to undo it, ends again.
+#[derive(Debug)]
+pub struct RunEnd {
+    pub status: RunStatus,
+    pub ended: UnixMs,
+    pub document: Vec<u8>,
+    pub session: Option<SessionCommit>,
+    /// Added to the usage of the day of `ended`.
+    pub bill: Bill,
+}
+
+/// It also keeps the session from expiring.
+#[derive(Debug)]
+pub struct SessionCommit {
+    pub name: String,
+    /// `None` removes the key. A key may hold any character, NUL included.
+    pub writes: Vec<(String, Option<Json>)>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bill {
+    pub runs: u64,
+    pub fuel: u64,
+    pub tool_calls: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+pub enum Saved {
+    Done,
+    /// All but the pause was applied: the node still owns the run, and has signals to read.
+    Signalled,
+    /// The fence is stale, or the run was erased. Nothing was applied.
+    Lost,
+    /// The idempotency key belongs to another run. Nothing was applied.
+    Duplicate { run: RunId, fingerprint: String },
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredRun {
+    pub owner: Ownership,
+    pub status: RunStatus,
+    /// What [`RunEnd`] gave, once the run has ended.
+    pub document: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PendingCall {
+    pub call: CallId,
+    pub waits_for: WaitsFor,
+    pub tool: String,
+    pub arguments: Json,
+    pub reason: Option<String>,
+    pub created: UnixMs,
+    pub expires: UnixMs,
+}
+
+#[derive(Clone, Debug)]
+pub struct Waiting {
+    pub run: RunId,
+    pub owner: Ownership,
+    pub call: PendingCall,
+}
+
+/// What others have told a run.
+#[derive(Clone, Debug, Default)]
+pub struct Signals {
+    pub count: u64,
+    pub cancel: bool,
+    /// In the order that they were given.
+    pub answers: Vec<(CallId, Answer)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answered {
+    Now { tool: String },
+    /// With this answer, which stands. Answers outlive the end of their run.
+    Already(Answer),
+    /// The run has no such call that waits for this kind of answer.
+    NotWaiting,
+}
+
+/// Whose data a query covers. `None` is everyone's.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub tenant: Option<String>,
+    pub subject: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunQuery {
+    pub scope: Scope,
+    pub status: Option<RunStatus>,
+    pub before: Option<RunId>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct UsageQuery {
+    pub scope: Scope,
+    /// Both ends are included.
+    pub from: Option<Date>,
+    pub to: Option<Date>,
+    pub by_subject: bool,
+    pub offset: usize,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+pub struct UsageRow {
+    pub day: Date,
+    pub tenant: String,
+    /// Only when grouped by subject.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    pub runs: u64,
+    pub fuel: u64,
+    pub tool_calls: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Erasure {
+    Run(RunId),
+    Session { owner: Ownership, name: String },
+    /// Its runs, sessions and keys.
+    Subject { tenant: String, subject: String },
+    /// Its runs, sessions, keys and settings.
+    Tenant(String),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    /// For nonces, rate windows and dead nodes.
+    pub now: UnixMs,
+    /// Runs that ended, and sessions that were last used, before this.
+    pub runs_before: UnixMs,
+    pub audit_before: UnixMs,
+}

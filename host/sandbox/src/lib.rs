@@ -1,0 +1,1 @@
+//! QuickJS inside wasmtime: the sandbox of cordon.
