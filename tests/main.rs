@@ -1,0 +1,21 @@
+//! Drives the built executable from outside, as its users do. These tests need only Rust.
+
+mod audit;
+mod backends;
+mod boundary;
+mod cli;
+mod crash;
+mod dialects;
+mod discovery;
+mod durable;
+mod fixture;
+mod fuel;
+mod libraries;
+mod mcp;
+mod policy;
+mod pool;
+mod rest;
+mod runs;
+mod script;
+mod support;
+mod tenants;
