@@ -1,0 +1,1 @@
+//! Turns the text that a model sent into one JavaScript function.
