@@ -1,1 +1,20 @@
-//! REST, MCP, the dialects and the console of cordon.
+//! cordon over HTTP: REST, MCP, the dialects and the console.
+//!
+//! Every request but those of [`router`]'s few public routes passes one gate, which authenticates it and reads its
+//! body within limits. Handlers only translate between the wire and the core's [`Runner`](cordon_core::runner::Runner).
+
+mod auth;
+mod console;
+mod dialects;
+mod extract;
+mod mcp;
+mod problem;
+mod rest;
+mod router;
+mod server;
+mod state;
+mod telemetry;
+
+pub use self::server::serve;
+pub use self::state::{Api, Parts};
+pub use self::telemetry::Telemetry;

@@ -1,0 +1,49 @@
+//! Extractors for whom the gate let in. Each takes the identity, so a handler has one of them.
+
+use axum::extract::FromRequestParts;
+use cordon_core::tenants::{Caller, Viewer};
+use http::request::Parts;
+
+use crate::Api;
+use crate::problem::Problem;
+
+/// The holder of the admin token.
+pub struct Admin {
+    pub actor: String,
+}
+
+impl From<Admin> for Viewer {
+    fn from(Admin { actor }: Admin) -> Self {
+        Self::Admin { actor }
+    }
+}
+
+impl FromRequestParts<Api> for Viewer {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self, Problem> {
+        parts.extensions.remove().ok_or_else(|| Problem::forbidden("this route is outside the gate"))
+    }
+}
+
+impl FromRequestParts<Api> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        match Viewer::from_request_parts(parts, api).await? {
+            Viewer::Caller(caller) => Ok(caller),
+            Viewer::Admin { .. } => Err(Problem::forbidden("this needs a tenant's credential, not the admin token")),
+        }
+    }
+}
+
+impl FromRequestParts<Api> for Admin {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        match Viewer::from_request_parts(parts, api).await? {
+            Viewer::Admin { actor } => Ok(Self { actor }),
+            Viewer::Caller(_) => Err(Problem::forbidden("this needs the admin token")),
+        }
+    }
+}

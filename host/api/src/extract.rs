@@ -1,0 +1,142 @@
+//! The parts of a request, each refused as a [`Problem`] when it is malformed.
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use bytes::Bytes;
+use cordon_core::json::nests_too_deep;
+use cordon_core::limits::MAX_JSON_DEPTH;
+use http::HeaderMap;
+use http::request::Parts;
+use http_body_util::BodyExt;
+use serde::de::DeserializeOwned;
+
+use crate::Api;
+use crate::problem::Problem;
+
+/// The body, which the gate has already read and bounded. Drop it before waiting for a run.
+pub struct RawBody(pub Bytes);
+
+impl FromRequest<Api> for RawBody {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &Api) -> Result<Self, Problem> {
+        let body = request.into_body().collect().await.map_err(|_| Problem::invalid("the body could not be read"))?;
+        Ok(Self(body.to_bytes()))
+    }
+}
+
+/// A JSON object, whatever its `Content-Type` says. No body at all reads as `{}`.
+pub struct JsonBody<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Api> for JsonBody<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
+        parse_json(&RawBody::from_request(request, api).await?.0).map(Self)
+    }
+}
+
+/// Reads a JSON object. The error names the field at fault.
+pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    let body = match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii_end() {
+        [] => b"{}",
+        body => body,
+    };
+    let text = str::from_utf8(body).map_err(|error| Problem::invalid(format!("the body is not UTF-8: {error}")))?;
+    // Serde would also fill a struct from an array.
+    if !text.trim_ascii_start().starts_with('{') {
+        return Err(Problem::invalid("the body must be a JSON object"));
+    }
+    if nests_too_deep(body) {
+        return Err(Problem::invalid(format!("the body nests deeper than {MAX_JSON_DEPTH} levels")));
+    }
+    serde_json::from_str(text).map_err(|error| {
+        // Tracking the path costs time, so only a body that has failed is read that way.
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text)) {
+            Err(located) if error.is_data() => Problem::invalid(located.to_string()),
+            _ => Problem::invalid(format!("the body is not valid JSON: {error}")),
+        }
+    })
+}
+
+/// The parameters in a route's path. One that cannot be read names nothing, so it is 404.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<Api> for Path<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        refuse_nul(parts.uri.path())?;
+        match axum::extract::Path::from_request_parts(parts, api).await {
+            Ok(path) => Ok(Self(path.0)),
+            Err(rejection) => Err(Problem::not_found(rejection.body_text())),
+        }
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<Api> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self, Problem> {
+        refuse_nul(parts.uri.query().unwrap_or_default())?;
+        match axum::extract::Query::try_from_uri(&parts.uri) {
+            Ok(query) => Ok(Self(query.0)),
+            Err(rejection) => Err(Problem::invalid(rejection.body_text())),
+        }
+    }
+}
+
+/// PostgreSQL fails on text with a NUL, which would read as an outage.
+fn refuse_nul(encoded: &str) -> Result<(), Problem> {
+    if encoded.contains("%00") { Err(Problem::invalid("the URL holds a NUL character")) } else { Ok(()) }
+}
+
+/// A header that may be sent once, as UTF-8.
+pub fn header<'a>(headers: &'a HeaderMap, name: &'static str) -> Result<Option<&'a str>, Problem> {
+    let mut values = headers.get_all(name).iter();
+    let Some(value) = values.next() else { return Ok(None) };
+    if values.next().is_some() {
+        return Err(Problem::invalid(format!("the header {name} was sent more than once")));
+    }
+    str::from_utf8(value.as_bytes()).map(Some).map_err(|_| Problem::invalid(format!("the header {name} is not UTF-8")))
+}
+
+/// The caller's trace context. The W3C asks that a malformed one be ignored, not refused.
+pub fn traceparent(headers: &HeaderMap) -> Option<String> {
+    const MAX_BYTES: usize = 256;
+    header(headers, "traceparent").ok()?.filter(|value| value.len() <= MAX_BYTES).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use cordon_core::Json;
+
+    use super::*;
+
+    #[derive(Debug, serde::Deserialize)]
+    struct Example {
+        raw: Option<Json>,
+    }
+
+    #[test]
+    fn a_byte_order_mark_and_an_empty_body_are_fine() {
+        let marked: Example = parse_json("\u{feff}\r\n{\"raw\": 1.50}\r\n".as_bytes()).unwrap();
+        assert_eq!(marked.raw.unwrap().as_str(), "1.50");
+        assert!(parse_json::<Example>(b"").unwrap().raw.is_none());
+    }
+
+    #[test]
+    fn nesting_counts_the_outer_object() {
+        let nested = |depth: usize| format!("{{\"raw\":{}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
+        assert!(parse_json::<Example>(nested(128).as_bytes()).is_ok());
+        assert!(parse_json::<Example>(nested(129).as_bytes()).is_err());
+    }
+
+    #[test]
+    fn only_one_object_is_a_body() {
+        for body in ["[1]", "null", "{} {}"] {
+            assert!(parse_json::<Example>(body.as_bytes()).is_err(), "{body}");
+        }
+    }
+}

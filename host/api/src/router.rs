@@ -1,0 +1,27 @@
+//! Which routes are public, and which stand behind the gate.
+
+use axum::{Router, middleware};
+use http::{Method, StatusCode};
+
+use crate::problem::Problem;
+use crate::{Api, auth, console, dialects, mcp, rest};
+
+/// A route is guarded unless it is named here as public, and so is every path that has no route.
+pub fn router(api: &Api) -> Router {
+    let guarded = Router::from(rest::guarded_routes())
+        .merge(mcp::routes(api))
+        .merge(dialects::routes(api))
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(no_route)
+        .layer(middleware::from_fn_with_state(api.clone(), auth::guard));
+    let public = Router::from(rest::public_routes()).merge(console::routes()).method_not_allowed_fallback(wrong_method);
+    public.merge(guarded).with_state(api.clone())
+}
+
+async fn no_route() -> Problem {
+    Problem::not_found("there is no such route; /openapi.json lists them")
+}
+
+async fn wrong_method(method: Method) -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", &format!("this route does not take {method}"))
+}

@@ -1,0 +1,90 @@
+//! Accepts connections, and ends those that are slow or idle.
+
+mod pace;
+mod socket;
+
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::pace::Pace;
+use self::socket::Socket;
+use crate::Api;
+use crate::router::router;
+
+/// Bounds a request's head, and so what a stranger's connection can cost.
+const MAX_BUFFER_BYTES: usize = 64 << 10;
+
+/// How long answers may take to leave once the server has stopped listening.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+/// Out of descriptors, `accept` fails at once until a connection closes.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Serves until `shutdown` resolves, then closes idle connections and lets the last answers leave.
+///
+/// Drain the runner inside `shutdown`: meanwhile runs can still be read, and new ones are refused as `draining`.
+pub async fn serve(listener: TcpListener, api: Api, shutdown: impl Future<Output = ()>) {
+    let router = router(&api);
+    let patience = Duration::from_secs(30);
+    let connections = TaskTracker::new();
+    let mut shutdown = pin!(shutdown);
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            () = &mut shutdown => break,
+        };
+        match accepted {
+            Ok((stream, _)) => {
+                // A token of its own, since a shared one would be locked on every poll of every connection.
+                connections.spawn(converse(stream, router.clone(), patience, api.closing().child_token()));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+    drop(listener);
+    api.closing().cancel();
+    connections.close();
+    if timeout(FAREWELL, connections.wait()).await.is_err() {
+        tracing::warn!(connections = connections.len(), "stopping with answers unsent");
+    }
+}
+
+/// When the client hangs up, hyper drops the handler's future, and that cancels its run.
+async fn converse(stream: TcpStream, router: Router, patience: Duration, closing: CancellationToken) {
+    let mut socket = Socket::new(stream, patience);
+    let outcome = {
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                // It starts when the last answer has left, so it also ends idle connections.
+                .header_read_timeout(patience)
+                .max_buf_size(MAX_BUFFER_BYTES)
+                .serve_connection(TokioIo::new(&mut socket), TowerToHyperService::new(router))
+        );
+        match closing.run_until_cancelled(connection.as_mut()).await {
+            Some(outcome) => outcome,
+            None => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        }
+    };
+    if let Err(error) = &outcome {
+        tracing::debug!(%error, "a connection failed");
+    }
+    if outcome.err().is_none_or(|error| error.is_parse()) {
+        closing.run_until_cancelled(socket.linger()).await;
+    }
+}
