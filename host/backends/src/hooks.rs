@@ -1,0 +1,51 @@
+//! Sends a tenant's hooks and webhooks.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use cordon_core::hooks::HookSender;
+use cordon_core::limits::{MAX_RESULT_BYTES, MIB};
+use cordon_core::signature::Signed;
+use cordon_core::time::now_ms;
+use http::{HeaderValue, Method};
+use secrecy::{ExposeSecret, SecretString};
+use url::{Position, Url};
+use uuid::Uuid;
+
+use crate::net::{Client, Request, read_body};
+
+/// An answer may hold a whole result.
+const MAX_ANSWER_BYTES: usize = MAX_RESULT_BYTES + MIB;
+
+/// Only the operator sets a hook's URL, so its address is not guarded.
+#[derive(Default)]
+pub struct Hooks {
+    client: Client,
+}
+
+impl Hooks {
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+#[async_trait]
+impl HookSender for Hooks {
+    async fn post(&self, url: &Url, secret: Option<&SecretString>, body: Vec<u8>) -> Result<Bytes, String> {
+        let mut request = Request::new(Method::POST, url.clone()).with_body("application/json", body);
+        if let Some(secret) = secret {
+            let (timestamp, nonce) = ((now_ms() / 1000).to_string(), Uuid::new_v4().simple().to_string());
+            let path_and_query = &url[Position::BeforePath..Position::AfterQuery];
+            let signed =
+                Signed { method: "POST", path_and_query, timestamp: &timestamp, nonce: &nonce, body: &request.body };
+            let signature = signed.sign(secret.expose_secret());
+            for (name, value) in [("x-timestamp", timestamp), ("x-nonce", nonce), ("x-sign", signature)] {
+                request.headers.insert(name, HeaderValue::try_from(value).expect("digits make a header value"));
+            }
+        }
+        let response = self.client.send(request, None).await.map_err(|failure| failure.message)?;
+        if !response.status().is_success() {
+            return Err(format!("it answered {}", response.status()));
+        }
+        read_body(response, MAX_ANSWER_BYTES).await.map(Bytes::from).map_err(|failure| failure.message)
+    }
+}

@@ -1,0 +1,148 @@
+//! OAuth 2 access tokens, from client credentials or from a refresh token.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cordon_core::config::{OAuth, Template};
+use cordon_core::run::ToolFailure;
+use cordon_core::text::clip;
+use http::{HeaderValue, Method, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout};
+use url::form_urlencoded::{Serializer, byte_serialize};
+
+use super::{Client, Request, read_excerpt};
+use crate::answer::unavailable;
+use crate::secrets::Secrets;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+const RENEW_EARLY: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+pub struct Tokens {
+    config: OAuth,
+    client: Arc<Client>,
+    secrets: Arc<Secrets>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    authorization: Option<HeaderValue>,
+    renew_at: Option<Instant>,
+    /// The newest refresh token that the server issued. It replaces the configured one.
+    rotated: Option<SecretString>,
+    /// The server wants the client's secret in the form, and not in a `Basic` header.
+    secret_in_form: bool,
+    failure: Option<(Instant, ToolFailure)>,
+}
+
+#[derive(Deserialize)]
+struct Grant {
+    access_token: SecretString,
+    refresh_token: Option<SecretString>,
+    /// Seconds. Some servers send them as a string.
+    #[serde(default)]
+    expires_in: Value,
+}
+
+impl State {
+    fn usable(&self, rejected: Option<&HeaderValue>) -> Option<HeaderValue> {
+        let fresh = self.renew_at.is_none_or(|time| Instant::now() < time);
+        self.authorization.clone().filter(|value| fresh && Some(value) != rejected)
+    }
+}
+
+impl Tokens {
+    pub fn new(config: OAuth, client: Arc<Client>, secrets: Arc<Secrets>) -> Self {
+        secrets.watch_url(&config.token_url);
+        config.client_secret.iter().chain(&config.refresh_token).for_each(|template| secrets.watch("secret", template));
+        Self { config, client, secrets, state: Mutex::default() }
+    }
+
+    /// The `Authorization` header to send: not an expired one, and not the one that was just `rejected`.
+    pub async fn authorization(self: &Arc<Self>, rejected: Option<HeaderValue>) -> Result<HeaderValue, ToolFailure> {
+        if let Some(value) = self.state.lock().await.usable(rejected.as_ref()) {
+            return Ok(value);
+        }
+        // On a task, because a caller that gives up must not lose a refresh token that works only once.
+        let tokens = self.clone();
+        tokio::spawn(async move { tokens.renew(rejected).await }).await.map_err(unavailable)?
+    }
+
+    async fn renew(&self, rejected: Option<HeaderValue>) -> Result<HeaderValue, ToolFailure> {
+        let mut state = self.state.lock().await;
+        if let Some(value) = state.usable(rejected.as_ref()) {
+            return Ok(value);
+        }
+        if let Some((_, failure)) = state.failure.as_ref().filter(|(time, _)| time.elapsed() < RETRY_AFTER) {
+            return Err(failure.clone());
+        }
+        let outcome = timeout(REQUEST_TIMEOUT, self.obtain(&mut state)).await;
+        outcome.unwrap_or_else(|_| Err(unavailable("it did not answer in time"))).map_err(|failure| {
+            let failure = failure.code.because(format!("no OAuth token from its token_url: {}", failure.message));
+            state.failure = Some((Instant::now(), failure.clone()));
+            failure
+        })
+    }
+
+    async fn obtain(&self, state: &mut State) -> Result<HeaderValue, ToolFailure> {
+        let mut response = self.client.send(self.request(state, state.secret_in_form)?, None).await?;
+        let refused = matches!(response.status(), StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED);
+        if refused && self.config.client_secret.is_some() && !state.secret_in_form {
+            response = self.client.send(self.request(state, true)?, None).await?;
+            state.secret_in_form = response.status().is_success();
+        }
+        let (status, body) = (response.status(), read_excerpt(response).await);
+        let grant = serde_json::from_str::<Grant>(&body).ok().filter(|_| status.is_success());
+        let grant = grant.ok_or_else(|| refusal(status, &body))?;
+
+        self.secrets.watch_issued(&grant.access_token);
+        if let Some(token) = grant.refresh_token.filter(|_| self.config.refresh_token.is_some()) {
+            self.secrets.watch_issued(&token);
+            state.rotated = Some(token);
+        }
+        let seconds = grant.expires_in.as_f64().or_else(|| grant.expires_in.as_str()?.parse().ok());
+        let lifetime = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        state.renew_at = lifetime.and_then(|life| Instant::now().checked_add(life - RENEW_EARLY.min(life / 2)));
+        let value = HeaderValue::try_from(format!("Bearer {}", grant.access_token.expose_secret()));
+        Ok(state.authorization.insert(value.map_err(|_| unavailable("the token is not valid in HTTP"))?).clone())
+    }
+
+    fn request(&self, state: &State, secret_in_form: bool) -> Result<Request, ToolFailure> {
+        let fill = |template: &Option<Template>| template.as_ref().map(|it| self.secrets.fill(it, None)).transpose();
+        let mut request = Request::new(Method::POST, self.config.token_url.clone());
+        request.set_header("accept", "application/json")?;
+
+        let mut form = Serializer::new(String::new());
+        let rotated = state.rotated.as_ref().map(|token| token.expose_secret().to_owned());
+        match rotated.or(fill(&self.config.refresh_token)?) {
+            Some(token) => form.append_pair("grant_type", "refresh_token").append_pair("refresh_token", &token),
+            None => form.append_pair("grant_type", "client_credentials"),
+        };
+        form.extend_pairs(self.config.scope.iter().map(|scope| ("scope", scope)));
+        let id = self.secrets.fill(&self.config.client_id, None)?;
+        match fill(&self.config.client_secret)? {
+            Some(secret) if !secret_in_form => {
+                let pair = [id, secret].map(|part| byte_serialize(part.as_bytes()).collect::<String>()).join(":");
+                request.set_header("authorization", &format!("Basic {}", BASE64_STANDARD.encode(pair)))?;
+            }
+            secret => {
+                form.append_pair("client_id", &id).extend_pairs(secret.map(|secret| ("client_secret", secret)));
+            }
+        }
+        Ok(request.with_body("application/x-www-form-urlencoded", form.finish()))
+    }
+}
+
+/// Only the error's code is repeated: the rest of such an answer may quote a credential.
+fn refusal(status: StatusCode, body: &str) -> ToolFailure {
+    let answer: Value = serde_json::from_str(body).unwrap_or_default();
+    let is_code = |code: &&str| code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let code = answer["error"].as_str().filter(is_code).unwrap_or("no access_token");
+    unavailable(format!("it answered {status} ({})", clip(code, 40)))
+}

@@ -1,0 +1,180 @@
+//! Fills in a backend's templates, and keeps what went into them out of what comes back.
+
+use std::collections::VecDeque;
+
+use cordon_core::Json;
+use cordon_core::backend::{BackendCall, Owner};
+use cordon_core::config::{Piece, Template};
+use cordon_core::run::{Payload, ToolFailure};
+use memchr::memmem;
+use parking_lot::RwLock;
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use crate::answer::unavailable;
+
+const REDACTED: &str = "[redacted]";
+/// Anything shorter would match ordinary words.
+const SHORTEST_IN_MESSAGES: usize = 4;
+/// A result is data, so only a match that cannot be chance is replaced there.
+const SHORTEST_IN_RESULTS: usize = 16;
+/// A call in flight may still hold a token that has since been replaced.
+const ISSUED_TOKENS_KEPT: usize = 6;
+const CREDENTIAL_WORDS: &[&str] = &["auth", "cookie", "credential", "key", "pass", "secret", "token"];
+
+pub struct Secrets {
+    owner: Owner,
+    known: RwLock<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    credentials: Vec<SecretString>,
+    issued: VecDeque<SecretString>,
+    /// Values that may or may not be credentials. They are hidden in messages only.
+    doubtful: Vec<SecretString>,
+}
+
+impl Secrets {
+    pub fn new(owner: Owner) -> Self {
+        Self { owner, known: RwLock::default() }
+    }
+
+    /// Outside a call, what only a call knows is empty.
+    pub fn fill(&self, template: &Template, call: Option<&BackendCall<'_>>) -> Result<String, ToolFailure> {
+        let mut text = String::new();
+        for piece in &template.0 {
+            match piece {
+                Piece::Text(value) | Piece::Environment(value) => text.push_str(value.expose_secret()),
+                Piece::Secret(name) => {
+                    let missing = || unavailable(format!("the tenant has no secret {name}"));
+                    text.push_str(self.owner.secrets.get(name).ok_or_else(missing)?.expose_secret());
+                }
+                Piece::Tenant => text.extend(call.map(|call| call.tenant).or(self.owner.tenant.as_deref())),
+                Piece::Subject => text.extend(call.and_then(|call| call.subject)),
+                Piece::RunId => text.extend(call.map(|call| call.run.to_string())),
+                Piece::CallId => text.extend(call.map(|call| call.id.to_string())),
+            }
+        }
+        Ok(text)
+    }
+
+    /// Notes what to hide of the header, variable or field `name`.
+    pub fn watch(&self, name: &str, template: &Template) {
+        let name = name.to_ascii_lowercase();
+        let is_credential = CREDENTIAL_WORDS.iter().any(|word| name.contains(word));
+        let mut known = self.known.write();
+        for piece in &template.0 {
+            match piece {
+                Piece::Secret(name) => known.credentials.extend(self.owner.secrets.get(name).cloned()),
+                Piece::Environment(value) | Piece::Text(value) if is_credential => {
+                    // What precedes the last space is a scheme, such as `Bearer`.
+                    known.credentials.extend(value.expose_secret().rsplit(' ').next().map(SecretString::from));
+                }
+                Piece::Environment(value) => known.doubtful.push(value.clone()),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn watch_url(&self, url: &Url) {
+        let queried = url.query_pairs().map(|(_, value)| value.into_owned());
+        queried.chain(url.password().map(str::to_owned)).for_each(|value| self.watch_doubtful(&value));
+    }
+
+    pub fn watch_doubtful(&self, value: &str) {
+        self.known.write().doubtful.push(value.into());
+    }
+
+    pub fn watch_issued(&self, token: &SecretString) {
+        let issued = &mut self.known.write().issued;
+        issued.push_front(token.clone());
+        issued.truncate(ISSUED_TOKENS_KEPT);
+    }
+
+    pub fn redact(&self, message: &str) -> String {
+        self.replace(message, true).unwrap_or_else(|| message.to_owned())
+    }
+
+    /// For the data of a failure.
+    pub fn redact_data(&self, data: Json) -> Json {
+        self.redact_json(data, true)
+    }
+
+    pub fn redact_reply(&self, payload: Payload, failed: bool) -> Payload {
+        match payload {
+            Payload::Json(json) => Payload::Json(self.redact_json(json, failed)),
+            bytes @ Payload::Bytes(_) => bytes,
+        }
+    }
+
+    fn redact_json(&self, json: Json, is_failure: bool) -> Json {
+        match self.replace(json.as_str(), is_failure) {
+            // A match outside a string leaves no JSON, and then the text stands for the whole.
+            Some(text) => Json::parse(text.clone()).unwrap_or_else(|_| Json::of(&text)),
+            None => json,
+        }
+    }
+
+    /// `None` if there is nothing to hide.
+    fn replace(&self, text: &str, is_failure: bool) -> Option<String> {
+        let known = self.known.read();
+        let (doubtful, shortest) =
+            if is_failure { (known.doubtful.as_slice(), SHORTEST_IN_MESSAGES) } else { (&[][..], SHORTEST_IN_RESULTS) };
+        let mut found = Vec::new();
+        for secret in known.credentials.iter().chain(&known.issued).chain(doubtful).map(ExposeSecret::expose_secret) {
+            if secret.len() >= shortest {
+                let quoted = Json::of(secret);
+                let escaped = &quoted.as_str()[1..quoted.size() - 1];
+                let mut spellings = vec![secret.to_owned(), escaped.to_owned(), escaped.replace('/', "\\/")];
+                spellings.dedup();
+                found.extend(spellings.into_iter().filter(|it| memmem::find(text.as_bytes(), it.as_bytes()).is_some()));
+            }
+        }
+        // The longest goes first, or a secret that holds another would be left in part.
+        found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        (!found.is_empty()).then(|| found.iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    const LONG: &str = "sk/0123456789\"abcdef";
+
+    fn secrets() -> Secrets {
+        let stored = [("LONG".to_owned(), LONG.into()), ("SHORT".to_owned(), "hush".into())];
+        Secrets::new(Owner { tenant: Some("acme".into()), secrets: Arc::new(stored.into()), brought_by_tenant: false })
+    }
+
+    #[test]
+    fn a_template_names_the_secret_that_is_missing() {
+        let template = |name: &str| Template(vec![Piece::Tenant, Piece::Subject, Piece::Secret(name.into())]);
+        assert_eq!(secrets().fill(&template("SHORT"), None).unwrap(), "acmehush");
+        assert_eq!(secrets().fill(&template("GONE"), None).unwrap_err().message, "the tenant has no secret GONE");
+    }
+
+    #[test]
+    fn messages_lose_credentials_and_keep_ordinary_values() {
+        let secrets = secrets();
+        secrets.watch("Authorization", &Template(vec![Piece::Text("Bearer letmein".into())]));
+        secrets.watch("X-Region", &Template(vec![Piece::Text("north".into()), Piece::Secret("SHORT".into())]));
+        secrets.watch_url(&"https://me:pa55word@api.example/?sig=s1gned".parse().unwrap());
+        assert_eq!(
+            secrets.redact("Bearer letmein, north, hush, pa55word, s1gned"),
+            "Bearer [redacted], north, [redacted], [redacted], [redacted]"
+        );
+    }
+
+    #[test]
+    fn results_lose_only_long_credentials_however_they_are_escaped() {
+        let secrets = secrets();
+        secrets.watch("X-A", &Template(vec![Piece::Secret("LONG".into()), Piece::Secret("SHORT".into())]));
+        let echoed = Json::parse(r#"["sk/0123456789\"abcdef","sk\/0123456789\"abcdef","hush"]"#.into()).unwrap();
+        let redacted = secrets.redact_reply(Payload::Json(echoed), false).to_json();
+        assert_eq!(redacted.as_str(), r#"["[redacted]","[redacted]","hush"]"#);
+    }
+}
