@@ -1,0 +1,27 @@
+// The web's and Node's basic globals. Those that come from a package are evaluated when a script first reads them.
+
+import { defineGlobals, defineLazyGlobal } from "../globals.js";
+import { bundle } from "../modules/bundle.js";
+import { abort } from "./abort.js";
+import { Blob, File } from "./blob.js";
+import { buffer } from "./buffer.js";
+import { structuredClone } from "./clone.js";
+import { crypto } from "./crypto.js";
+import { Date } from "./date.js";
+import { TextDecoder, TextEncoder } from "./encoding.js";
+import { Request, Response, fetch } from "./fetch.js";
+import { FormData } from "./form-data.js";
+import { Headers } from "./headers.js";
+
+const classes = { Blob, File, FormData, Headers, Request, Response, TextDecoder, TextEncoder };
+for (const [name, { prototype }] of Object.entries(classes)) {
+  // Libraries tell these apart by their tags.
+  Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
+}
+
+defineGlobals({ ...classes, Date, crypto, fetch, structuredClone });
+defineLazyGlobal("Buffer", () => buffer().Buffer);
+for (const name of ["URL", "URLSearchParams"]) defineLazyGlobal(name, () => bundle("url")[name]);
+for (const name of ["Event", "EventTarget"]) defineLazyGlobal(name, () => bundle("events")[name]);
+defineLazyGlobal("AbortController", () => abort().AbortController);
+defineLazyGlobal("AbortSignal", () => abort().AbortSignal);
