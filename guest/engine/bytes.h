@@ -1,0 +1,69 @@
+/* Copies, comparisons and scans of a few bytes. libc's are slow for these: `memory.copy` calls out of compiled code. */
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+typedef uint8_t Bytes16 __attribute__((ext_vector_type(16), aligned(1), may_alias));
+typedef uint16_t Units16 __attribute__((ext_vector_type(16), aligned(1), may_alias));
+typedef bool Lanes16 __attribute__((ext_vector_type(16)));
+
+/* One bit for each lane in which a comparison of Bytes16 holds. */
+#define LANES(comparison) ((uint32_t)__builtin_bit_cast(uint16_t, __builtin_convertvector(comparison, Lanes16)))
+
+ALWAYS_INLINE Bytes16 load16(const void *from) { return *(const Bytes16 *)from; }
+
+ALWAYS_INLINE void copy_bytes(void *restrict destination, const void *restrict source, size_t count)
+{
+    uint8_t *to = destination;
+    const uint8_t *from = source;
+    /* The first and the last piece overlap, so that each range of sizes needs no loop. */
+    if (count < 8) {
+        if (count >= 4) {
+            put_u32(to, get_u32(from));
+            put_u32(to + count - 4, get_u32(from + count - 4));
+        } else if (count) {
+            to[0] = from[0];
+            to[count / 2] = from[count / 2];
+            to[count - 1] = from[count - 1];
+        }
+    } else if (count <= 16) {
+        put_u64(to, get_u64(from));
+        put_u64(to + count - 8, get_u64(from + count - 8));
+    } else if (count <= 64) {
+        *(Bytes16 *)to = load16(from);
+        *(Bytes16 *)(to + count - 16) = load16(from + count - 16);
+        if (count > 32) {
+            *(Bytes16 *)(to + 16) = load16(from + 16);
+            *(Bytes16 *)(to + count - 32) = load16(from + count - 32);
+        }
+    } else {
+        __builtin_memcpy(to, from, count);
+    }
+}
+
+ALWAYS_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t count)
+{
+    if (count < 4)
+        return !count || (a[0] == b[0] && a[count / 2] == b[count / 2] && a[count - 1] == b[count - 1]);
+    if (count < 8)
+        return get_u32(a) == get_u32(b) && get_u32(a + count - 4) == get_u32(b + count - 4);
+    for (size_t i = 8; unlikely(i + 8 < count); i += 8)
+        if (get_u64(a + i) != get_u64(b + i))
+            return false;
+    return get_u64(a) == get_u64(b) && get_u64(a + count - 8) == get_u64(b + count - 8);
+}
+
+/* Whether a character stands for itself between JSON's quotes, and is ASCII. */
+ALWAYS_INLINE bool is_plain_json(uint32_t c) { return c - 0x20 < 0x60 && c != '"' && c != '\\'; }
+
+ALWAYS_INLINE const uint8_t *skip_plain_json(const uint8_t *at, const uint8_t *end)
+{
+    for (; end - at >= 16; at += 16) {
+        Bytes16 chunk = load16(at);
+        uint32_t special = LANES((chunk - 0x20 >= 0x60) | (chunk == '"') | (chunk == '\\'));
+        if (special)
+            return at + ctz32(special);
+    }
+    while (at < end && is_plain_json(*at))
+        at++;
+    return at;
+}
