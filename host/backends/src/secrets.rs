@@ -82,7 +82,18 @@ impl Secrets {
         queried.chain(url.password().map(str::to_owned)).for_each(|value| self.watch_doubtful(&value));
     }
 
-    pub fn watch_doubtful(&self, value: &str) {
+    /// Notes the arguments that look like credentials: `--token VALUE`, `--key=VALUE`, and the secret parts of URLs.
+    pub fn watch_command(&self, command: &[String]) {
+        for (before, word) in command.iter().zip(command.iter().skip(1)) {
+            Url::parse(word).iter().for_each(|url| self.watch_url(url));
+            let flagged = before.starts_with('-').then_some((before.as_str(), word.as_str()));
+            for (name, value) in word.split_once(['=', ':']).into_iter().chain(flagged) {
+                self.watch(name, &Template(vec![Piece::Text(value.into())]));
+            }
+        }
+    }
+
+    fn watch_doubtful(&self, value: &str) {
         self.known.write().doubtful.push(value.into());
     }
 
@@ -163,6 +174,8 @@ mod tests {
         secrets.watch("Authorization", &Template(vec![Piece::Text("Bearer letmein".into())]));
         secrets.watch("X-Region", &Template(vec![Piece::Text("north".into()), Piece::Secret("SHORT".into())]));
         secrets.watch_url(&"https://me:pa55word@api.example/?sig=s1gned".parse().unwrap());
+        secrets.watch_command(&["serve", "--api-key", "fl4gged", "--token=j0ined", "public"].map(String::from));
+        assert_eq!(secrets.redact("fl4gged j0ined public"), "[redacted] [redacted] public");
         assert_eq!(
             secrets.redact("Bearer letmein, north, hush, pa55word, s1gned"),
             "Bearer [redacted], north, [redacted], [redacted], [redacted]"

@@ -1,0 +1,77 @@
+//! What revisions from 2026-07-28 repeat of a request in its HTTP headers, for gateways to route by.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cordon_core::Json;
+use rmcp::transport::common::http_header::{
+    BASE64_HEADER_PREFIX, BASE64_HEADER_SUFFIX, HEADER_MCP_NAME, HEADER_MCP_PARAM_PREFIX,
+};
+use serde_json::Value;
+
+use super::inbox::Members;
+use super::session::Params;
+use crate::answer::plain_text;
+
+/// An argument whose schema has `x-mcp-header`.
+pub struct Mirrored {
+    header: String,
+    path: Vec<String>,
+}
+
+impl Mirrored {
+    pub fn find_all(schema: &Value) -> Vec<Self> {
+        let mut found = Vec::new();
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            let own =
+                property["x-mcp-header"].as_str().map(|header| Self { header: header.to_owned(), path: Vec::new() });
+            for mut mirrored in own.into_iter().chain(Self::find_all(property)) {
+                mirrored.path.insert(0, name.clone());
+                found.push(mirrored);
+            }
+        }
+        found
+    }
+
+    fn value(&self, arguments: &Json) -> Option<String> {
+        let step = |value: Json, name: &String| value.decode::<Members>().ok()?.swap_remove(name);
+        let value = self.path.iter().try_fold(arguments.clone(), step)?;
+        (!value.as_str().starts_with(['{', '[', 'n'])).then(|| plain_text(&value))
+    }
+}
+
+pub fn of_params(params: &Params<'_>) -> Vec<(String, String)> {
+    let name = params.name.map(|name| (HEADER_MCP_NAME.to_owned(), encode(name)));
+    let mirrored = params.mirrored.iter().filter_map(|argument| {
+        Some((format!("{HEADER_MCP_PARAM_PREFIX}{}", argument.header), encode(&argument.value(params.arguments?)?)))
+    });
+    name.into_iter().chain(mirrored).collect()
+}
+
+fn encode(value: &str) -> String {
+    let is_plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && value.trim() == value;
+    if is_plain && !value.starts_with(BASE64_HEADER_PREFIX) {
+        return value.to_owned();
+    }
+    format!("{BASE64_HEADER_PREFIX}{}{BASE64_HEADER_SUFFIX}", BASE64_STANDARD.encode(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn marked_arguments_are_repeated_and_encoded_where_they_must_be() {
+        let marked = |header| json!({"x-mcp-header": header});
+        let schema =
+            json!({"properties": {"a": marked("A"), "b": {"properties": {"c": marked("C")}}, "d": marked("D")}});
+        let arguments = Json::of(&json!({"a": 5, "b": {"c": "好"}, "d": null}));
+        let mirrored = &Mirrored::find_all(&schema);
+        let headers =
+            of_params(&Params { name: Some("go"), arguments: Some(&arguments), mirrored, ..Params::default() });
+        assert_eq!(
+            json!(headers),
+            json!([["Mcp-Name", "go"], ["Mcp-Param-A", "5"], ["Mcp-Param-C", "=?base64?5aW9?="]])
+        );
+    }
+}

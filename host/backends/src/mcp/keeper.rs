@@ -1,0 +1,139 @@
+//! Opens a session when one is needed, backs off from a server that keeps failing, and closes what lies idle.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use cordon_core::run::ToolFailure;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::link::Endpoint;
+use super::session::Session;
+use crate::answer::unavailable;
+
+const IDLE_AFTER: Duration = Duration::from_secs(600);
+/// A server that crashes sooner than this after starting is in a crash loop.
+const STEADY_AFTER: Duration = Duration::from_secs(10);
+const CRASHES_FORGIVEN: u32 = 3;
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+const LONGEST_DELAY: Duration = Duration::from_secs(10);
+/// The start may take as long as a call, within these bounds. The upper one is inside a run's default deadline.
+const START_TIMEOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(25));
+
+pub struct Keeper(Arc<Shared>);
+
+struct Shared {
+    endpoint: Box<dyn Endpoint>,
+    revision: Arc<AtomicU64>,
+    start_timeout: Duration,
+    state: Mutex<State>,
+    closed: CancellationToken,
+}
+
+#[derive(Default)]
+struct State {
+    open: Option<Open>,
+    failures: u32,
+    /// Until when, and why.
+    backing_off: Option<(Instant, ToolFailure)>,
+}
+
+struct Open {
+    session: Arc<Session>,
+    since: Instant,
+    last_used: Instant,
+}
+
+impl State {
+    /// `None` if it is time to open one.
+    fn current(&mut self) -> Option<Result<Arc<Session>, ToolFailure>> {
+        if let Some(ended) = self.open.take_if(|open| !open.session.is_usable()) {
+            match ended.session.crash().filter(|_| ended.since.elapsed() < STEADY_AFTER) {
+                Some(crash) => self.note_failure(crash, CRASHES_FORGIVEN),
+                None => self.failures = 0,
+            }
+        }
+        if let Some(open) = &mut self.open {
+            open.last_used = Instant::now();
+            return Some(Ok(open.session.clone()));
+        }
+        self.backing_off.as_ref().filter(|(until, _)| Instant::now() < *until).map(|(_, cause)| Err(cause.clone()))
+    }
+
+    fn note_failure(&mut self, cause: ToolFailure, forgiven: u32) {
+        if let Some(doublings) = self.failures.checked_sub(forgiven) {
+            let delay = FIRST_DELAY.saturating_mul(2u32.saturating_pow(doublings)).min(LONGEST_DELAY);
+            self.backing_off = Some((Instant::now() + delay, cause));
+        }
+        self.failures = self.failures.saturating_add(1);
+    }
+}
+
+impl Keeper {
+    pub fn new(endpoint: Box<dyn Endpoint>, revision: Arc<AtomicU64>, call_timeout: Duration) -> Self {
+        let start_timeout = call_timeout.clamp(START_TIMEOUT.0, START_TIMEOUT.1);
+        Self(Arc::new(Shared {
+            endpoint,
+            revision,
+            start_timeout,
+            state: Mutex::default(),
+            closed: CancellationToken::new(),
+        }))
+    }
+
+    pub async fn session(&self) -> Result<Arc<Session>, ToolFailure> {
+        if let Some(current) = self.0.state.lock().await.current() {
+            return current;
+        }
+        // On a task, so that a server which starts slowly is ready for the next caller if this one gives up.
+        let opening = self.0.closed.clone().run_until_cancelled_owned(self.0.clone().open());
+        tokio::spawn(opening).await.ok().flatten().unwrap_or_else(|| Err(unavailable("it has been shut down")))
+    }
+
+    pub async fn close(&self) {
+        self.0.closed.cancel();
+        let open = self.0.state.lock().await.open.take();
+        if let Some(open) = open {
+            open.session.close().await;
+        }
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.0.closed.cancel();
+    }
+}
+
+impl Shared {
+    async fn open(self: Arc<Self>) -> Result<Arc<Session>, ToolFailure> {
+        let mut state = self.state.lock().await;
+        if let Some(current) = state.current() {
+            return current;
+        }
+        let late = || unavailable(format!("it did not finish the handshake within {} s", self.start_timeout.as_secs()));
+        let opened = timeout(self.start_timeout, Session::open(&*self.endpoint, &self.revision)).await;
+        let opened = opened.unwrap_or_else(|_| Err(late()));
+        let session = Arc::new(opened.inspect_err(|cause| state.note_failure(cause.clone(), 0))?);
+        state.open = Some(Open { session: session.clone(), since: Instant::now(), last_used: Instant::now() });
+        tokio::spawn(
+            self.closed.clone().run_until_cancelled_owned(self.clone().close_when_idle(Arc::downgrade(&session))),
+        );
+        Ok(session)
+    }
+
+    async fn close_when_idle(self: Arc<Self>, session: Weak<Session>) {
+        while session.strong_count() > 0 {
+            sleep(IDLE_AFTER / 10).await;
+            let is_idle =
+                |open: &mut Open| open.last_used.elapsed() >= IDLE_AFTER && Arc::strong_count(&open.session) == 1;
+            let mut state = self.state.lock().await;
+            if let Some(idle) = state.open.take_if(is_idle) {
+                state.failures = 0;
+                idle.session.close().await;
+            }
+        }
+    }
+}

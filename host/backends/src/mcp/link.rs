@@ -1,0 +1,63 @@
+//! What a session needs of a transport.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use cordon_core::backend::BackendCall;
+use cordon_core::run::ToolFailure;
+use rmcp::model::ProtocolVersion;
+
+use super::inbox::Inbox;
+
+/// Where a server is found.
+pub trait Endpoint: Send + Sync {
+    /// Whatever the server sends goes to `inbox`.
+    fn open(&self, inbox: Arc<Inbox>) -> Result<Arc<dyn Link>, ToolFailure>;
+}
+
+#[async_trait]
+pub trait Link: Send + Sync {
+    async fn send(&self, message: Outgoing<'_>) -> Result<(), Fault>;
+
+    /// Learns the revision that the handshake settled on.
+    fn agree(&self, _version: &ProtocolVersion) {}
+
+    /// Collects what the server says outside any request, for as long as it is polled.
+    async fn listen(&self) {}
+
+    /// Ends the session on the server's side too.
+    async fn close(&self);
+}
+
+#[derive(Default)]
+pub struct Outgoing<'a> {
+    /// One JSON-RPC message.
+    pub text: Bytes,
+    /// `None` for an answer to the server.
+    pub method: Option<&'a str>,
+    /// `None` unless an answer is due.
+    pub id: Option<u64>,
+    /// What HTTP repeats of the message in its headers.
+    pub headers: Vec<(String, String)>,
+    pub call: Option<&'a BackendCall<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// The session had ended before the message could have any effect, so it may go again on a new one.
+    SessionGone(ToolFailure),
+    Failed(ToolFailure),
+}
+
+impl From<ToolFailure> for Fault {
+    fn from(failure: ToolFailure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<Fault> for ToolFailure {
+    fn from((Fault::SessionGone(failure) | Fault::Failed(failure)): Fault) -> Self {
+        failure
+    }
+}

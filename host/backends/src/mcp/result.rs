@@ -1,0 +1,126 @@
+//! Turns a `CallToolResult` into the value that a script wants.
+
+use cordon_core::Json;
+use cordon_core::run::ToolFailure;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::inbox::Members;
+use crate::answer::{plain_text, tool_error, unavailable};
+
+#[derive(Deserialize)]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    /// Still a JSON string, so that plain text is never unescaped only to be escaped again.
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+}
+
+impl<'a> Block<'a> {
+    fn text(&self) -> Option<&'a RawValue> {
+        self.text.filter(|text| self.kind.as_deref() == Some("text") && text.get().starts_with('"'))
+    }
+}
+
+pub fn is_error(result: &Members) -> bool {
+    result.get("isError").is_some_and(|flag| flag.as_str() == "true")
+}
+
+/// With `wrapped`, the value is the `result` member of the structured content.
+pub fn unwrap(mut result: Members, wrapped: bool) -> Result<Json, ToolFailure> {
+    let mut take = |name| result.swap_remove(name).filter(|member| !member.is_null());
+    let (structured, content) = (take("structuredContent"), take("content"));
+    if is_error(&result) {
+        let texts: Vec<_> = blocks(content.as_ref()).unwrap_or_default().iter().filter_map(Block::text).collect();
+        let message =
+            if texts.is_empty() { "the tool reported an error".to_owned() } else { plain_text(&join(&texts)) };
+        return Err(ToolFailure { data: structured, ..tool_error(message) });
+    }
+    if let Some(structured) = structured {
+        let inner = wrapped.then(|| structured.decode::<Members>().ok()?.swap_remove("result")).flatten();
+        return Ok(inner.unwrap_or(structured));
+    }
+    let blocks = blocks(content.as_ref()).map_err(|error| unavailable(format!("its result is malformed: {error}")))?;
+    let Some(texts) = blocks.iter().map(Block::text).collect::<Option<Vec<_>>>() else {
+        return Ok(content.clone().unwrap_or_default());
+    };
+    Ok(match texts.iter().map(|text| embedded_json(text)).collect::<Option<Vec<_>>>().as_deref() {
+        Some([]) => Json::null(),
+        Some([only]) => only.clone(),
+        Some(several) => Json::of(several),
+        None => join(&texts),
+    })
+}
+
+fn blocks(content: Option<&Json>) -> serde_json::Result<Vec<Block<'_>>> {
+    serde_json::from_str(content.map_or("[]", Json::as_str))
+}
+
+/// The object or array that a JSON string spells.
+fn embedded_json(string: &RawValue) -> Option<Json> {
+    if !string.get()[1..].starts_with(['{', '[', ' ', '\\']) {
+        return None;
+    }
+    let text: String = serde_json::from_str(string.get()).ok()?;
+    text.trim_start().starts_with(['{', '[']).then(|| Json::parse(text).ok())?
+}
+
+/// Joins JSON strings by line feeds.
+fn join(strings: &[&RawValue]) -> Json {
+    if let [only] = strings {
+        return (*only).to_owned().into();
+    }
+    let insides: Vec<_> = strings.iter().map(|string| &string.get()[1..string.get().len() - 1]).collect();
+    Json::parse(format!("\"{}\"", insides.join("\\n"))).expect("the insides of JSON strings make a JSON string")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn unwrapped(result: &str, wrapped: bool) -> Result<String, ToolFailure> {
+        unwrap(serde_json::from_str(result).unwrap(), wrapped).map(|value| value.to_string())
+    }
+
+    #[test]
+    fn text_is_json_only_where_every_block_is_an_object_or_array() {
+        for (texts, expected) in [
+            (&[][..], "null"),
+            (&["007"], r#""007""#),
+            (&[""], r#""""#),
+            (&["{no"], r#""{no""#),
+            (&["\n {\"z\":123456789012345678901234567890,\"a\":1} "], r#"{"z":123456789012345678901234567890,"a":1}"#),
+            (&["{}", "[1]"], "[{},[1]]"),
+            (&["{}", "\"b\""], r#""{}\n\"b\"""#),
+        ] {
+            let content: Vec<_> = texts.iter().map(|text| json!({"type": "text", "text": text})).collect();
+            assert_eq!(unwrapped(&json!({"content": content}).to_string(), false).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn structured_content_wins_and_loses_only_a_declared_wrapper() {
+        let result = r#"{"content":[{"type":"text","text":"x"}],"structuredContent":{"result":null}}"#;
+        assert_eq!(unwrapped(result, false).unwrap(), r#"{"result":null}"#);
+        assert_eq!(unwrapped(result, true).unwrap(), "null");
+    }
+
+    #[test]
+    fn any_other_block_keeps_them_all() {
+        let content = r#"[{"type":"text","text":"{}"},{"type":"hologram","text":"x"}]"#;
+        assert_eq!(unwrapped(&format!(r#"{{"content":{content},"structuredContent":null}}"#), false).unwrap(), content);
+    }
+
+    #[test]
+    fn an_error_carries_its_text_and_data() {
+        let result = r#"{"isError":true,"content":[{"type":"text","text":"no"}],"structuredContent":{"a":1}}"#;
+        assert_eq!(
+            unwrapped(result, false),
+            Err(ToolFailure { data: Some(Json::of(&json!({"a": 1}))), ..tool_error("no") })
+        );
+        assert!(unwrapped(r#"{"content":5}"#, false).unwrap_err().message.contains("malformed"));
+    }
+}

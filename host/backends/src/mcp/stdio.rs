@@ -1,0 +1,214 @@
+//! A server that is a child process, and speaks one message a line.
+
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use cordon_core::config::Template;
+use cordon_core::run::ToolFailure;
+use cordon_core::text::tail;
+use indexmap::IndexMap;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::frame::{Frame, line_pieces};
+use super::inbox::Inbox;
+use super::link::{Endpoint, Fault, Link, Outgoing};
+use crate::answer::unavailable;
+use crate::process::Tree;
+use crate::secrets::Secrets;
+
+const INHERITED: [&str; 4] = ["PATH", "HOME", "LANG", "TMPDIR"];
+const QUEUED_LINES: usize = 32;
+const READ_BYTES: usize = 64 * 1024;
+const STDERR_KEPT_BYTES: usize = 16 * 1024;
+const STDERR_LOGGED_CHARS: usize = 2000;
+/// How long the output of a process that has ended is still read. What it started may hold the pipe open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
+
+pub struct Program {
+    backend: String,
+    command: Vec<String>,
+    env: IndexMap<String, Template>,
+    directory: PathBuf,
+    secrets: Arc<Secrets>,
+}
+
+struct Line {
+    id: Option<u64>,
+    bytes: Vec<u8>,
+}
+
+struct Pipe {
+    lines: mpsc::Sender<Line>,
+    stop: CancellationToken,
+    gone: CancellationToken,
+}
+
+impl Program {
+    pub fn new(
+        backend: &str,
+        command: &[String],
+        env: &IndexMap<String, Template>,
+        directory: &Path,
+        secrets: &Arc<Secrets>,
+    ) -> Self {
+        env.iter().for_each(|(name, template)| secrets.watch(name, template));
+        secrets.watch_command(command);
+        let (backend, directory) = (backend.to_owned(), directory.to_owned());
+        Self { backend, command: command.to_vec(), env: env.clone(), directory, secrets: secrets.clone() }
+    }
+
+    fn spawn(&self) -> Result<Tree, ToolFailure> {
+        let (program, arguments) = self.command.split_first().ok_or_else(|| unavailable("its command is empty"))?;
+        let mut command =
+            Command::new(if program.contains('/') { self.directory.join(program) } else { program.into() });
+        command.args(arguments).current_dir(Path::new(".").join(&self.directory)).env_clear();
+        command.envs(INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        for (name, template) in &self.env {
+            command.env(name, self.secrets.fill(template, None)?);
+        }
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let name = program.rsplit('/').next().unwrap_or_default();
+        Tree::spawn(command).map_err(|error| unavailable(format!("cannot start {name}: {error}")))
+    }
+}
+
+impl Endpoint for Program {
+    fn open(&self, inbox: Arc<Inbox>) -> Result<Arc<dyn Link>, ToolFailure> {
+        let tree = self.spawn()?;
+        let (lines, queued) = mpsc::channel(QUEUED_LINES);
+        let (stop, gone) = (CancellationToken::new(), CancellationToken::new());
+        let supervisor =
+            Supervisor { backend: self.backend.clone(), secrets: self.secrets.clone(), inbox, stop: stop.clone() };
+        let announce_gone = gone.clone().drop_guard();
+        tokio::spawn(async move {
+            supervisor.run(tree, queued).await;
+            drop(announce_gone);
+        });
+        Ok(Arc::new(Pipe { lines, stop, gone }))
+    }
+}
+
+#[async_trait]
+impl Link for Pipe {
+    async fn send(&self, message: Outgoing<'_>) -> Result<(), Fault> {
+        let Ok(place) = self.lines.reserve().await else {
+            // By then the inbox knows why.
+            self.gone.cancelled().await;
+            return Err(not_read());
+        };
+        let mut bytes = Vec::from(message.text);
+        // JSON has line breaks only as white space, which a hook's or a caller's arguments may hold.
+        bytes.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+        bytes.push(b'\n');
+        message.call.map(|call| call.dispatch.begin()).transpose()?;
+        place.send(Line { id: message.id, bytes });
+        Ok(())
+    }
+
+    async fn close(&self) {
+        self.stop.cancel();
+        self.gone.cancelled().await;
+    }
+}
+
+impl Drop for Pipe {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+fn not_read() -> Fault {
+    Fault::SessionGone(unavailable("its process no longer reads its input"))
+}
+
+struct Supervisor {
+    backend: String,
+    secrets: Arc<Secrets>,
+    inbox: Arc<Inbox>,
+    stop: CancellationToken,
+}
+
+impl Supervisor {
+    async fn run(self, mut tree: Tree, queued: mpsc::Receiver<Line>) {
+        let child = &mut tree.child;
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return self.inbox.close(unavailable("its process has no pipes"));
+        };
+        let hung_up = CancellationToken::new();
+        let writer = tokio::spawn(write_lines(stdin, queued, self.inbox.clone(), hung_up.clone()));
+        let reader = AbortOnDropHandle::new(tokio::spawn(read_lines(stdout, self.inbox.clone(), hung_up.clone())));
+        let last_words = AbortOnDropHandle::new(tokio::spawn(keep_tail(stderr)));
+        let was_asked = tokio::select! {
+            biased;
+            _ = child.wait() => false,
+            () = hung_up.cancelled() => false,
+            () = self.stop.cancelled() => true,
+        };
+        let status = tree.end(|| writer.abort()).await;
+        if was_asked {
+            return self.inbox.close(unavailable("its process was stopped"));
+        }
+        let (_, last_words) = tokio::join!(timeout(DRAIN_TIMEOUT, reader), timeout(DRAIN_TIMEOUT, last_words));
+        let cause = describe(status);
+        // Only the operator sees this: it may hold paths, and a shared server's holds other tenants' data.
+        let stderr = self.secrets.redact(&last_words.ok().and_then(Result::ok).unwrap_or_default());
+        tracing::warn!(backend = self.backend, stderr = tail(stderr.trim(), STDERR_LOGGED_CHARS), "{cause}");
+        self.inbox.close(unavailable(cause));
+    }
+}
+
+fn describe(status: Option<ExitStatus>) -> String {
+    status.map_or_else(|| "its process stopped talking".to_owned(), |status| format!("its process ended ({status})"))
+}
+
+/// A task of its own, so that a cancelled call never leaves half a line in the pipe.
+async fn write_lines(
+    mut stdin: ChildStdin,
+    mut queued: mpsc::Receiver<Line>,
+    inbox: Arc<Inbox>,
+    hung_up: CancellationToken,
+) {
+    while let Some(line) = queued.recv().await {
+        if stdin.write_all(&line.bytes).await.is_err() {
+            queued.close();
+            let unread = std::iter::once(line).chain(std::iter::from_fn(|| queued.try_recv().ok()));
+            unread.filter_map(|line| line.id).for_each(|id| inbox.settle(id, Err(not_read())));
+            return hung_up.cancel();
+        }
+    }
+}
+
+async fn read_lines(stdout: ChildStdout, inbox: Arc<Inbox>, hung_up: CancellationToken) {
+    let (mut stdout, mut line) = (BufReader::with_capacity(READ_BYTES, stdout), Frame::default());
+    while let Ok(chunk @ [_, ..]) = stdout.fill_buf().await {
+        for (piece, ends_line) in line_pieces(chunk) {
+            line.push(piece);
+            if ends_line {
+                inbox.deliver(&std::mem::take(&mut line));
+            }
+        }
+        let read = chunk.len();
+        stdout.consume(read);
+    }
+    inbox.deliver(&line);
+    hung_up.cancel();
+}
+
+/// Reads all, or a talkative server would block.
+async fn keep_tail(mut stderr: ChildStderr) -> String {
+    let mut kept = Vec::new();
+    while let Ok(1..) = stderr.read_buf(&mut kept).await {
+        kept.drain(..kept.len().saturating_sub(STDERR_KEPT_BYTES));
+        kept.reserve(STDERR_KEPT_BYTES);
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}

@@ -1,0 +1,231 @@
+//! A server that speaks Streamable HTTP.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use cordon_core::backend::{BackendCall, Dispatch};
+use cordon_core::limits::MAX_RESULT_BYTES;
+use cordon_core::run::{FailureCode, ToolFailure};
+use cordon_core::text::clip;
+use http::{Method, StatusCode};
+use reqwest::Response;
+use rmcp::model::ProtocolVersion;
+use rmcp::transport::common::http_header::{
+    EVENT_STREAM_MIME_TYPE, HEADER_LAST_EVENT_ID, HEADER_MCP_METHOD, HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID,
+    JSON_MIME_TYPE,
+};
+use serde::Deserialize;
+use tokio::time::{sleep, timeout};
+use url::Url;
+
+use super::events::Events;
+use super::frame::MAX_MESSAGE_BYTES;
+use super::inbox::{Inbox, Members, rejection};
+use super::link::{Endpoint, Fault, Link, Outgoing};
+use crate::answer::{too_large, unavailable};
+use crate::net::{Request, Service, broken, media_type, read_body, read_excerpt, within_origin};
+
+/// For what is done only out of courtesy.
+const BRIEFLY: Duration = Duration::from_secs(2);
+const REOPEN_AFTER: Duration = Duration::from_secs(1);
+const SHORTEST_REOPEN: Duration = Duration::from_millis(100);
+const OLD_TRANSPORT: &str =
+    "it speaks the old HTTP+SSE transport, which is not supported: give its Streamable HTTP URL";
+
+#[derive(Clone)]
+pub struct Site {
+    url: Url,
+    service: Arc<Service>,
+}
+
+struct Connection {
+    site: Site,
+    inbox: Arc<Inbox>,
+    session: OnceLock<String>,
+    version: OnceLock<ProtocolVersion>,
+}
+
+impl Site {
+    pub fn new(url: &Url, service: Service) -> Self {
+        service.secrets().watch_url(url);
+        Self { url: url.clone(), service: service.into() }
+    }
+}
+
+impl Endpoint for Site {
+    fn open(&self, inbox: Arc<Inbox>) -> Result<Arc<dyn Link>, ToolFailure> {
+        Ok(Arc::new(Connection { site: self.clone(), inbox, session: OnceLock::new(), version: OnceLock::new() }))
+    }
+}
+
+#[async_trait]
+impl Link for Connection {
+    async fn send(&self, message: Outgoing<'_>) -> Result<(), Fault> {
+        if message.method == Some("server/discover") {
+            self.agree(&ProtocolVersion::LATEST);
+        }
+        let mut request = self.request(Method::POST)?.with_body(JSON_MIME_TYPE, message.text.clone());
+        request.set_header("accept", "application/json, text/event-stream")?;
+        if self.version.get().is_some_and(|version| !version.has_initialize()) {
+            message.method.map(|method| request.set_header(HEADER_MCP_METHOD, method)).transpose()?;
+            message.headers.iter().try_for_each(|(name, value)| request.set_header(name, value))?;
+        }
+        let response = self.exchange(request, &message).await?;
+        if !response.status().is_success() {
+            return self.refused(response, &message).await;
+        }
+        if let Some(session) = response.headers().get(HEADER_SESSION_ID).and_then(|value| value.to_str().ok()) {
+            self.session.get_or_init(|| session.to_owned());
+        }
+        let Some(id) = message.id else { return Ok(()) };
+        let kind = media_type(&response);
+        if kind == EVENT_STREAM_MIME_TYPE {
+            return Ok(self.follow_stream(response, id, &message).await?);
+        }
+        let body = read_body(response, MAX_MESSAGE_BYTES).await?;
+        if self.inbox.deliver(&body.into()) != Some(id) {
+            return Err(
+                unavailable(format!("its answer is not MCP (the Content-Type is {:?})", clip(&kind, 60))).into()
+            );
+        }
+        Ok(())
+    }
+
+    fn agree(&self, version: &ProtocolVersion) {
+        self.version.get_or_init(|| version.clone());
+    }
+
+    async fn listen(&self) {
+        let mut events = Events::default();
+        // A server need not offer this stream. If it has lost the session, the next call finds that out.
+        while let Ok(response) = self.open_stream(&mut events, &Outgoing::default()).await {
+            let _ = self.read_stream(response, &mut events, None).await;
+            sleep(events.retry.unwrap_or_default().max(REOPEN_AFTER)).await;
+        }
+    }
+
+    async fn close(&self) {
+        if let (Some(_), Ok(request)) = (self.session.get(), self.request(Method::DELETE)) {
+            let _ = timeout(BRIEFLY, self.exchange(request, &Outgoing::default())).await;
+        }
+    }
+}
+
+impl Connection {
+    fn request(&self, method: Method) -> Result<Request, ToolFailure> {
+        let mut request = Request::new(method, self.site.url.clone());
+        self.session.get().map(|session| request.set_header(HEADER_SESSION_ID, session)).transpose()?;
+        self.version
+            .get()
+            .map(|version| request.set_header(HEADER_MCP_PROTOCOL_VERSION, version.as_str()))
+            .transpose()?;
+        Ok(request)
+    }
+
+    async fn exchange(&self, request: Request, message: &Outgoing<'_>) -> Result<Response, ToolFailure> {
+        Ok(self.site.service.send(request, message.call, within_origin(&self.site.url)).await?.response)
+    }
+
+    async fn refused(&self, response: Response, message: &Outgoing<'_>) -> Result<(), Fault> {
+        #[derive(Deserialize)]
+        struct Refusal {
+            error: Members,
+        }
+        let (status, body) = (response.status(), read_excerpt(response).await);
+        let error = serde_json::from_str(&body).ok().map(|refusal: Refusal| rejection(refusal.error));
+        let mut cause = format!("it answered {status}");
+        cause.extend(
+            error.iter().map(|error| format!(": {}", clip(&self.site.service.secrets().redact(&error.message), 300))),
+        );
+        if status.is_redirection() {
+            cause.push_str(", and only 307 and 308 within its origin are followed");
+        }
+        let failure = unavailable(cause);
+
+        if self.session.get().is_some() && lost_session(status, &body) {
+            return Err(Fault::SessionGone(failure));
+        }
+        if message.method == Some("initialize") && matches!(status.as_u16(), 400 | 404 | 405) {
+            if timeout(BRIEFLY, self.speaks_old_transport()).await.unwrap_or_default() {
+                return Err(unavailable(OLD_TRANSPORT).into());
+            }
+            // As an error of the handshake, it leads on to the revisions that have none.
+            message.id.and_then(|id| self.inbox.fail(id, failure));
+            return Ok(());
+        }
+        if error.is_some() && self.inbox.deliver(&body.into_bytes().into()).is_some_and(|id| Some(id) == message.id) {
+            return Ok(());
+        }
+        if status.is_client_error() {
+            message.call.inspect(|call| call.dispatch.retract());
+        }
+        Err(failure.into())
+    }
+
+    async fn speaks_old_transport(&self) -> bool {
+        let mut events = Events::default();
+        if let Ok(mut response) = self.open_stream(&mut events, &Outgoing::default()).await {
+            while let (None, Ok(Some(chunk))) = (&events.name, response.chunk().await) {
+                events.feed(&chunk);
+            }
+        }
+        events.name.as_deref() == Some("endpoint")
+    }
+
+    /// Reads until request `id` is answered. A stream whose events have ids is resumed; the request is never repeated.
+    async fn follow_stream(&self, mut response: Response, id: u64, message: &Outgoing<'_>) -> Result<(), ToolFailure> {
+        let mut events = Events::default();
+        loop {
+            match self.read_stream(response, &mut events, Some(id)).await {
+                Err(failure) if failure.code == FailureCode::Unavailable && events.last_id.is_some() => {
+                    sleep(events.retry.unwrap_or(REOPEN_AFTER).max(SHORTEST_REOPEN)).await;
+                    response = self.open_stream(&mut events, message).await.map_err(|_| failure)?;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn open_stream(&self, events: &mut Events, message: &Outgoing<'_>) -> Result<Response, ToolFailure> {
+        events.restart();
+        let mut request = self.request(Method::GET)?;
+        request.set_header("accept", EVENT_STREAM_MIME_TYPE)?;
+        events.last_id.as_ref().map(|id| request.set_header(HEADER_LAST_EVENT_ID, id)).transpose()?;
+        // The call lends its headers. What becomes of this request says nothing of whether the call was sent.
+        let dispatch = &Dispatch::default();
+        let call = message.call.map(|call| BackendCall { dispatch, ..*call });
+        let response = self.exchange(request, &Outgoing { call: call.as_ref(), ..Outgoing::default() }).await?;
+        if !response.status().is_success() || media_type(&response) != EVENT_STREAM_MIME_TYPE {
+            return Err(unavailable("it offers no event stream"));
+        }
+        Ok(response)
+    }
+
+    async fn read_stream(
+        &self,
+        mut response: Response,
+        events: &mut Events,
+        until: Option<u64>,
+    ) -> Result<(), ToolFailure> {
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            let settled: Vec<_> = events.feed(&chunk).iter().filter_map(|frame| self.inbox.deliver(frame)).collect();
+            if until.is_some_and(|id| settled.contains(&id)) {
+                // Only a connection whose answer was read to the end is used again.
+                tokio::spawn(timeout(BRIEFLY, async move { while let Ok(Some(_)) = response.chunk().await {} }));
+                return Ok(());
+            }
+            if events.is_oversized() {
+                return Err(too_large("the answer", MAX_RESULT_BYTES));
+            }
+        }
+        Err(unavailable("it closed the stream with no answer"))
+    }
+}
+
+/// The standard says 404. Servers that follow the TypeScript SDK's examples say 400, and name the session.
+fn lost_session(status: StatusCode, body: &str) -> bool {
+    let body = body.to_ascii_lowercase();
+    let names_it = body.contains("session") || body.contains("not initialized");
+    status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && names_it)
+}
