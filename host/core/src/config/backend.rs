@@ -40,24 +40,44 @@ impl From<BackendKind> for BackendConfig {
     }
 }
 
-impl BackendConfig {
-    /// Reads a tenant's own backend: a remote `mcp` or `openapi` table that names no file and reads no environment.
-    pub fn from_tenant_json(_table: &serde_json::Value) -> Result<Self, String> {
-        unimplemented!()
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum BackendKind {
-    McpStdio { command: Vec<String>, env: IndexMap<String, Template>, directory: PathBuf },
-    McpHttp { url: Url, remote: Remote },
-    OpenApi { spec: SpecSource, base_url: Option<Url>, remote: Remote },
-    Http { hosts: Vec<String>, allow_private: Vec<IpNet>, remote: Remote },
+    McpStdio {
+        command: Vec<String>,
+        env: IndexMap<String, Template>,
+        directory: PathBuf,
+    },
+    McpHttp {
+        url: Url,
+        remote: Remote,
+    },
+    OpenApi {
+        spec: SpecSource,
+        base_url: Option<Url>,
+        remote: Remote,
+    },
+    Http {
+        hosts: Vec<String>,
+        allow_private: Vec<IpNet>,
+        remote: Remote,
+    },
     /// `root` may contain `{tenant}`.
-    Files { root: PathBuf, writable: bool },
-    Shell { root: PathBuf, network: bool },
-    Models { base_url: Url, models: Vec<Model>, remote: Remote },
-    Mock { tools: IndexMap<String, MockTool> },
+    Files {
+        root: PathBuf,
+        writable: bool,
+    },
+    Shell {
+        root: PathBuf,
+        network: bool,
+    },
+    Models {
+        base_url: Url,
+        models: Vec<Model>,
+        remote: Remote,
+    },
+    Mock {
+        tools: IndexMap<String, MockTool>,
+    },
     Sample,
 }
 

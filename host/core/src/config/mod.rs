@@ -1,6 +1,17 @@
 //! The config file.
 
 mod backend;
+mod document;
+mod error;
+mod excerpt;
+mod expand;
+mod hosts;
+mod load;
+mod mcp_servers;
+mod read_backend;
+mod roots;
+mod rules;
+mod table;
 mod tenant;
 
 use std::net::SocketAddr;
@@ -14,6 +25,10 @@ use serde::Deserialize;
 use url::Url;
 
 pub use self::backend::*;
+pub use self::error::{ConfigError, Place};
+pub use self::hosts::lists_host;
+pub use self::load::{DEFAULT_TENANT, Origin, decode_text};
+pub use self::rules::{check_backend_name, check_name, check_secret_name};
 pub use self::tenant::TenantConfig;
 use crate::limits::LimitOverrides;
 
@@ -48,6 +63,10 @@ pub struct ServerConfig {
     pub lease_ms: u64,
     /// How long SIGTERM waits for runs.
     pub drain_timeout_ms: u64,
+    /// How long a slow or idle connection is kept.
+    pub connection_timeout_ms: u64,
+    /// Where clients reach the service, when a proxy stands in front.
+    pub public_url: Option<Url>,
 }
 
 impl Default for ServerConfig {
@@ -64,6 +83,8 @@ impl Default for ServerConfig {
             jwt: None,
             lease_ms: 10_000,
             drain_timeout_ms: 35_000,
+            connection_timeout_ms: 30_000,
+            public_url: None,
         }
     }
 }

@@ -1,0 +1,257 @@
+//! Reads a `[backends.NAME]` table, from the config file or from a tenant.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+use super::error::{Checked, Fault, Under, decode, ensure, suggest};
+use super::expand::{self, Environment};
+use super::rules::{check_duration, check_url};
+use super::table::{Table, anchored, needs};
+use super::{
+    BackendConfig, BackendKind, MockAnswer, MockTool, Model, OAuth, Piece, Remote, SpecSource, Template, ToolConfig,
+    hosts,
+};
+use crate::Json;
+
+const COMMON_KEYS: [&str; 7] = ["kind", "shared", "flat", "exposure", "timeout_ms", "trust_hints", "tools"];
+const KIND_KEYS: [(&str, &[&str]); 8] = [
+    ("mcp", &["command", "env", "url", "headers", "ca_file", "oauth"]),
+    ("openapi", &["spec", "base_url", "headers", "ca_file", "oauth"]),
+    ("http", &["hosts", "allow_private", "headers", "ca_file", "oauth"]),
+    ("files", &["root", "writable"]),
+    ("shell", &["root", "network"]),
+    ("models", &["base_url", "models", "headers", "ca_file", "oauth"]),
+    ("mock", &[]),
+    ("sample", &[]),
+];
+const TOOL_KEYS: [&str; 4] = ["rename", "exposure", "read_only", "undo"];
+const MOCK_ANSWERS: [&str; 4] = ["result", "result_file", "error", "echo"];
+
+impl BackendConfig {
+    /// Reads a tenant's own backend: a remote `mcp` or `openapi` table that names no file and reads no environment.
+    pub fn from_tenant_json(table: &Value) -> Result<Self, String> {
+        read_tenants_own(table).map_err(|fault| fault.to_string())
+    }
+}
+
+fn read_tenants_own(value: &Value) -> Checked<BackendConfig> {
+    let table = Table::of(value)?;
+    let kind: String = table.required("kind")?;
+    ensure(kind == "mcp" || kind == "openapi", "a tenant's own backend is `mcp` or `openapi`").under("kind")?;
+    for key in ["command", "env", "ca_file"] {
+        ensure(!table.has(key), "a tenant's own backend is remote, and names no program or file").under(key)?;
+    }
+    for key in ["shared", "trust_hints"] {
+        ensure(!table.or_default::<bool>(key)?, "must be false for a tenant's own backend").under(key)?;
+    }
+    let config = read(value, Path::new("/"), None)?;
+    let names_file = matches!(config.kind, BackendKind::OpenApi { spec: SpecSource::File(_), .. });
+    ensure(!names_file, "must be an http or https URL").under("spec")?;
+    Ok(BackendConfig { trust_hints: false, ..config })
+}
+
+/// Whether the string at this path in a backend's table is kept as a [`Template`], and so is not filled in beforehand.
+pub(super) fn is_template(path: &[&str]) -> bool {
+    matches!(path, ["headers" | "env", _] | ["oauth", "client_id" | "client_secret" | "refresh_token"])
+}
+
+pub(super) fn read(value: &Value, base: &Path, environment: Environment<'_>) -> Checked<BackendConfig> {
+    let table = Table::of(value)?;
+    if !table.has("kind") {
+        table.only(&[&COMMON_KEYS[..], &KIND_KEYS.map(|(_, keys)| keys).concat()].concat())?;
+    }
+    let kind: String = table.required("kind")?;
+    let Some((_, keys)) = KIND_KEYS.iter().find(|(name, _)| *name == kind) else {
+        let kinds = KIND_KEYS.map(|(name, _)| name);
+        return Err(Fault::new(format!("unknown kind; {}", suggest(&kind, &kinds))).under("kind"));
+    };
+    table.only(&[&COMMON_KEYS[..], keys].concat())?;
+
+    let shared = table.or_default("shared")?;
+    let reader = Reader { table, kind: &kind, shared, base, environment };
+    let tool_keys =
+        if kind == "mock" { [&TOOL_KEYS[..], &MOCK_ANSWERS, &["description"]].concat() } else { TOOL_KEYS.into() };
+    let mut tools = table.each("tools", |_, tool| read_tool(Table::of(tool)?.only(&tool_keys)?))?;
+    tools.retain(|_, tool| *tool != ToolConfig::default());
+    let defaults = BackendConfig::from(reader.kind()?);
+    let timeout_ms = table.get("timeout_ms")?.unwrap_or(defaults.timeout_ms);
+    check_duration(timeout_ms).under("timeout_ms")?;
+    Ok(BackendConfig {
+        shared,
+        flat: table.or_default("flat")?,
+        exposure: table.or_default("exposure")?,
+        timeout_ms,
+        trust_hints: table.get("trust_hints")?.unwrap_or(defaults.trust_hints),
+        tools,
+        ..defaults
+    })
+}
+
+fn read_tool(table: Table<'_>) -> Checked<ToolConfig> {
+    let rename: Option<String> = table.get("rename")?;
+    let sound = rename.as_ref().is_none_or(|name| name.len() <= 128 && name.split('.').all(|part| !part.is_empty()));
+    ensure(sound, "must be a name of at most 128 bytes, with text between its dots").under("rename")?;
+    Ok(ToolConfig {
+        rename,
+        exposure: table.get("exposure")?,
+        read_only: table.get("read_only")?,
+        undo: table.get("undo")?,
+    })
+}
+
+struct Reader<'a> {
+    table: Table<'a>,
+    kind: &'a str,
+    shared: bool,
+    base: &'a Path,
+    environment: Environment<'a>,
+}
+
+impl Reader<'_> {
+    fn kind(&self) -> Checked<BackendKind> {
+        let table = self.table;
+        Ok(match self.kind {
+            "mcp" => self.mcp()?,
+            "openapi" => {
+                let spec = needs("spec", table.read("spec", |spec| self.spec(spec))?)?;
+                BackendKind::OpenApi { spec, base_url: table.url("base_url")?, remote: self.remote()? }
+            }
+            "http" => BackendKind::Http {
+                hosts: self.hosts()?,
+                allow_private: table.or_default("allow_private")?,
+                remote: self.remote()?,
+            },
+            "files" => BackendKind::Files { root: self.root()?, writable: table.or_default("writable")? },
+            "shell" => BackendKind::Shell { root: self.root()?, network: table.or_default("network")? },
+            "models" => {
+                let models: Vec<Model> = table.required("models")?;
+                ensure(!models.is_empty(), "must list a model").under("models")?;
+                BackendKind::Models {
+                    base_url: needs("base_url", table.url("base_url")?)?,
+                    models,
+                    remote: self.remote()?,
+                }
+            }
+            "mock" => BackendKind::Mock { tools: table.each("tools", |_, tool| self.mock_tool(Table::of(tool)?))? },
+            _ => BackendKind::Sample,
+        })
+    }
+
+    fn mcp(&self) -> Checked<BackendKind> {
+        let table = self.table;
+        if let Some(url) = table.url("url")? {
+            for key in ["command", "env"] {
+                ensure(!table.has(key), "does not go with `url`").under(key)?;
+            }
+            return Ok(BackendKind::McpHttp { url, remote: self.remote()? });
+        }
+        let command: Vec<String> = table.get("command")?.ok_or_else(|| Fault::new("needs `command` or `url`"))?;
+        ensure(command.first().is_some_and(|program| !program.is_empty()), "must name a program").under("command")?;
+        for key in ["headers", "ca_file", "oauth"] {
+            ensure(!table.has(key), "does not go with `command`").under(key)?;
+        }
+        let env = table.each("env", |name, value| {
+            ensure(!name.is_empty() && !name.contains(['=', '\0']), "is no name for a variable")?;
+            self.template(value, false)
+        })?;
+        Ok(BackendKind::McpStdio { command, env, directory: self.base.to_owned() })
+    }
+
+    fn spec(&self, value: &Value) -> Checked<SpecSource> {
+        let text: String = decode(value)?;
+        if !text.contains("://") {
+            return anchored(Path::new(&text), self.base).map(SpecSource::File);
+        }
+        let url = decode(value)?;
+        check_url(&url).map(|()| SpecSource::Url(url))
+    }
+
+    fn hosts(&self) -> Checked<Vec<String>> {
+        let patterns: Vec<String> = self.table.required("hosts")?;
+        ensure(!patterns.is_empty(), "must list a host").under("hosts")?;
+        let normal = patterns.iter().enumerate().map(|(index, pattern)| {
+            hosts::normalize(pattern).ok_or_else(|| Fault::new("must be `host`, `*.host` or `host:port`").under(index))
+        });
+        normal.collect::<Checked<_>>().under("hosts")
+    }
+
+    fn root(&self) -> Checked<std::path::PathBuf> {
+        let root = needs("root", self.table.path("root", self.base)?)?;
+        let by_tenant = root.to_string_lossy().contains("{tenant}");
+        ensure(!(by_tenant && self.shared), "`{tenant}` does not go with `shared = true`").under("root")?;
+        Ok(root)
+    }
+
+    fn mock_tool(&self, table: Table<'_>) -> Checked<MockTool> {
+        let mut answers = [
+            table.read("result", |result| Ok(MockAnswer::Result(Json::of(result))))?,
+            table.path("result_file", self.base)?.map(MockAnswer::ResultFile),
+            table.get("error")?.map(MockAnswer::Error),
+            table.or_default::<bool>("echo")?.then_some(MockAnswer::Echo),
+        ]
+        .into_iter()
+        .flatten();
+        match (answers.next(), answers.next()) {
+            (Some(answer), None) => Ok(MockTool { description: table.get("description")?, answer }),
+            _ => Err(Fault::new("needs exactly one of `result`, `result_file`, `error` and `echo = true`")),
+        }
+    }
+
+    fn remote(&self) -> Checked<Remote> {
+        Ok(Remote {
+            headers: self.headers()?,
+            ca_file: self.table.path("ca_file", self.base)?,
+            oauth: self.table.read("oauth", |oauth| self.oauth(Table::of(oauth)?))?,
+        })
+    }
+
+    fn headers(&self) -> Checked<IndexMap<String, Template>> {
+        self.table.each("headers", |name, value| {
+            let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+            if name.is_empty() || !name.chars().all(is_token) {
+                return Err(Fault::of_key("is no name for a header"));
+            }
+            let template = self.template(value, true)?;
+            let breaks = template.0.iter().any(|piece| match piece {
+                Piece::Text(text) | Piece::Environment(text) => text.expose_secret().contains(['\r', '\n', '\0']),
+                _ => false,
+            });
+            ensure(!breaks, "must not hold a line break").map(|()| template)
+        })
+    }
+
+    fn oauth(&self, table: Table<'_>) -> Checked<OAuth> {
+        table.only(&["token_url", "client_id", "client_secret", "scope", "refresh_token"])?;
+        let template = |key| table.read(key, |value| self.template(value, false));
+        Ok(OAuth {
+            token_url: needs("token_url", table.url("token_url")?)?,
+            client_id: needs("client_id", template("client_id")?)?,
+            client_secret: template("client_secret")?,
+            scope: table.get("scope")?,
+            refresh_token: template("refresh_token")?,
+        })
+    }
+
+    /// A header is made for each request. The others are filled in once, for a process or a token.
+    fn template(&self, value: &Value, in_header: bool) -> Checked<Template> {
+        let template = expand::template(&decode::<String>(value)?, self.environment)?;
+        for piece in &template.0 {
+            match piece {
+                Piece::Secret(_) => ensure(!self.shared, "`${secret:…}` does not go with `shared = true`")?,
+                Piece::Tenant => {
+                    ensure(in_header || !self.shared, "`${run:tenant}` does not go with `shared = true` here")?
+                }
+                Piece::Subject => ensure(in_header, "`${run:subject}` works only in `headers`")?,
+                Piece::RunId | Piece::CallId => ensure(
+                    in_header && matches!(self.kind, "openapi" | "http"),
+                    "`${run:id}` and `${run:call}` work only in the `headers` of `openapi` and `http` backends",
+                )?,
+                Piece::Text(_) | Piece::Environment(_) => {}
+            }
+        }
+        Ok(template)
+    }
+}
