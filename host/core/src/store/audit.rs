@@ -1,6 +1,23 @@
 //! Reading the audit log. It is written as part of a [`Batch`](super::Batch).
 
+use std::ops::RangeInclusive;
+
 use async_trait::async_trait;
 
+use super::{NodeId, StoreResult};
+use crate::audit::Head;
+
 #[async_trait]
-pub trait AuditStore: Send + Sync {}
+pub trait AuditStore: Send + Sync {
+    /// The last checkpoint of every chain, from one snapshot, in order of chain.
+    async fn audit_heads(&self) -> StoreResult<Vec<Head>>;
+
+    /// The heads of other nodes' chains that no stored segment has witnessed, in order of chain.
+    async fn unwitnessed_heads(&self, limit: usize) -> StoreResult<Vec<Head>>;
+
+    /// The number and the lines of the first few segments in the range, in order.
+    async fn audit_segments(&self, chain: NodeId, numbers: RangeInclusive<u64>) -> StoreResult<Vec<(u64, Vec<u8>)>>;
+
+    /// The line of the latest [`Horizon`](crate::audit::Horizon) under which anything was deleted.
+    async fn audit_horizon(&self) -> StoreResult<Option<Vec<u8>>>;
+}

@@ -3,6 +3,7 @@
 //! A run that has not ended is owned by one live node, or by none while it is paused or waits to be adopted. Each
 //! change of owner raises its fence, and a save with an older fence does nothing.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,7 +12,7 @@ use serde::Serialize;
 
 use super::StoreResult;
 use crate::Json;
-use crate::audit::Segment;
+use crate::audit::{Horizon, Segment};
 use crate::request::Idempotency;
 use crate::run::{Answer, CallId, RunId, RunStatus, WaitsFor};
 use crate::time::UnixMs;
@@ -23,7 +24,7 @@ pub const FIRST_FENCE: u64 = 1;
 pub trait RunStore: Send + Sync {
     /// Applies a batch in order, and returns once it is on disk. A batch that failed is sent again unchanged before any
     /// other. If it turns out to have been applied, it is not applied twice, and the first answer is given again.
-    async fn commit(&self, batch: &Batch) -> StoreResult<Committed>;
+    async fn commit(&self, batch: &Arc<Batch>) -> StoreResult<Committed>;
 
     /// Keeps this node alive for `lease` from now, by the database's clock.
     /// Returns each run that it owns, with the count of its signals.
@@ -57,7 +58,8 @@ pub trait RunStore: Send + Sync {
     async fn request_cancel(&self, run: RunId) -> StoreResult<()>;
 
     /// Calls that wait for a decision, by run and call id.
-    async fn approvals(&self, scope: &Scope, after: Option<(RunId, CallId)>, limit: usize) -> StoreResult<Vec<Waiting>>;
+    async fn approvals(&self, scope: &Scope, after: Option<(RunId, CallId)>, limit: usize)
+    -> StoreResult<Vec<Waiting>>;
 
     /// Calls with no answer whose time is up.
     async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>>;
@@ -176,7 +178,10 @@ pub enum Saved {
     /// The fence is stale, or the run was erased. Nothing was applied.
     Lost,
     /// The idempotency key belongs to another run. Nothing was applied.
-    Duplicate { run: RunId, fingerprint: String },
+    Duplicate {
+        run: RunId,
+        fingerprint: String,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -216,7 +221,9 @@ pub struct Signals {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answered {
-    Now { tool: String },
+    Now {
+        tool: String,
+    },
     /// With this answer, which stands. Answers outlive the end of their run.
     Already(Answer),
     /// The run has no such call that waits for this kind of answer.
@@ -264,18 +271,24 @@ pub struct UsageRow {
 #[derive(Clone, Debug)]
 pub enum Erasure {
     Run(RunId),
-    Session { owner: Ownership, name: String },
+    Session {
+        owner: Ownership,
+        name: String,
+    },
     /// Its runs, sessions and keys.
-    Subject { tenant: String, subject: String },
+    Subject {
+        tenant: String,
+        subject: String,
+    },
     /// Its runs, sessions, keys and settings.
     Tenant(String),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Retention {
     /// For nonces, rate windows and dead nodes.
     pub now: UnixMs,
     /// Runs that ended, and sessions that were last used, before this.
     pub runs_before: UnixMs,
-    pub audit_before: UnixMs,
+    pub audit_before: Horizon,
 }

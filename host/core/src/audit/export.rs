@@ -1,0 +1,87 @@
+//! Streaming the log out of the store, and into a verifier.
+
+use std::io::{self, BufRead, Read, Write};
+
+use super::AuditError;
+use super::statement::{FORMAT_VERSION, LineHash, Statement};
+use super::verifier::{Verified, Verifier};
+use crate::keyring::{Keyring, PublicKey};
+use crate::store::Store;
+use crate::time::now_ms;
+
+/// Far longer than any line that is written.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// Writes the stored log as JSON Lines, as it is: a log that was tampered with gives an export that shows it.
+pub async fn export(store: &dyn Store, keyring: &Keyring, out: &mut impl Write) -> Result<(), AuditError> {
+    let mut writer = ExportWriter::begin(keyring, out)?;
+    read_stored(store, |lines| Ok(writer.write(lines)?)).await?;
+    Ok(writer.end()?)
+}
+
+/// Checks an export. Its memory grows with the number of chains, not of lines.
+pub fn verify(export: impl BufRead, key: &PublicKey) -> Result<Verified, AuditError> {
+    let mut verifier = Verifier::of_export(key);
+    feed(export, &mut verifier)?;
+    verifier.finish()
+}
+
+/// Checks the stored log, which may be written to meanwhile.
+pub async fn verify_store(store: &dyn Store, key: &PublicKey) -> Result<Verified, AuditError> {
+    let mut verifier = Verifier::of_store(key);
+    read_stored(store, |lines| feed(lines, &mut verifier)).await?;
+    verifier.finish()
+}
+
+/// The heads come first, so that no segment witnesses one that is left out. The horizon comes last, so that it covers
+/// what expires meanwhile.
+async fn read_stored(
+    store: &dyn Store,
+    mut take: impl FnMut(&[u8]) -> Result<(), AuditError>,
+) -> Result<(), AuditError> {
+    for head in store.audit_heads().await? {
+        let mut next = 1;
+        while next <= head.number {
+            let segments = store.audit_segments(head.chain, next..=head.number).await?;
+            next = segments.last().map_or(head.number, |(number, _)| *number) + 1;
+            segments.iter().try_for_each(|(_, lines)| take(lines))?;
+        }
+    }
+    store.audit_horizon().await?.map_or(Ok(()), |line| take(&[&line[..], b"\n"].concat()))
+}
+
+fn feed(mut lines: impl BufRead, verifier: &mut Verifier) -> Result<(), AuditError> {
+    let mut line = Vec::new();
+    while lines.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        verifier.read(&line)?;
+        line.clear();
+    }
+    Ok(())
+}
+
+/// Puts stored lines between a signed first line and a signed hash of the whole.
+pub(super) struct ExportWriter<'a, W> {
+    keyring: &'a Keyring,
+    out: W,
+    hash: LineHash,
+}
+
+impl<'a, W: Write> ExportWriter<'a, W> {
+    pub fn begin(keyring: &'a Keyring, out: W) -> io::Result<Self> {
+        let public_key = keyring.public_key().to_string();
+        let line = Statement::Export { version: FORMAT_VERSION, public_key, at: now_ms() }.sign(keyring) + "\n";
+        let mut writer = Self { keyring, out, hash: LineHash::default() };
+        writer.write(line.as_bytes())?;
+        Ok(writer)
+    }
+
+    pub fn write(&mut self, lines: &[u8]) -> io::Result<()> {
+        self.hash.add_ended(lines);
+        self.out.write_all(lines)
+    }
+
+    pub fn end(mut self) -> io::Result<()> {
+        writeln!(self.out, "{}", Statement::End { hash: self.hash.hex() }.sign(self.keyring))?;
+        self.out.flush()
+    }
+}
