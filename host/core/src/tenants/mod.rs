@@ -1,18 +1,26 @@
 //! Tenants, their credentials and their backends.
 
+mod admin;
+mod credentials;
+mod directory;
+mod entry;
+mod keys;
+mod roster;
+mod settings;
+mod view;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
-use crate::backend::Connector;
+pub use self::credentials::{Signer, TokenHash, check_subject};
+pub use self::directory::Directory;
+pub use self::keys::{IssuedKey, Key, KeyRequest};
+pub use self::view::{Origin, TenantView};
 use crate::catalog::{Catalog, Source};
-use crate::config::{Config, TenantConfig};
+use crate::config::TenantConfig;
 use crate::grants::{Globs, Grants};
-use crate::keyring::Keyring;
 use crate::limits::Limits;
-use crate::recorder::Recorder;
-use crate::store::{Store, StoreError};
 
 /// A tenant as it stood when a request came in. A reload makes a new one.
 pub struct Tenant {
@@ -66,49 +74,8 @@ impl Caller {
 #[derive(Clone)]
 pub enum Viewer {
     /// The admin token, or the command line.
-    Admin { actor: String },
+    Admin {
+        actor: String,
+    },
     Caller(Caller),
-}
-
-/// The tenants of the config file and of the store.
-pub struct Directory {}
-
-impl Directory {
-    pub async fn open(
-        _config: &Config,
-        _store: Arc<dyn Store>,
-        _keyring: Arc<Keyring>,
-        _connector: Arc<dyn Connector>,
-        _recorder: Recorder,
-    ) -> Result<Arc<Self>, StoreError> {
-        unimplemented!()
-    }
-
-    /// Takes the tenants, backends and limits of a new config. A backend that did not change keeps its connection.
-    pub async fn reload(&self, _config: &Config) -> Result<(), Refusal> {
-        unimplemented!()
-    }
-
-    pub fn tenant(&self, _name: &str) -> Option<Arc<Tenant>> {
-        unimplemented!()
-    }
-
-    pub fn tenant_names(&self) -> Vec<String> {
-        unimplemented!()
-    }
-
-    /// Cheap, since every run asks.
-    pub fn has_several_tenants(&self) -> bool {
-        unimplemented!()
-    }
-
-    /// Whether the credential that started a run has not since been revoked.
-    pub async fn still_honours(&self, _tenant: &str, _principal: &Principal) -> Result<bool, StoreError> {
-        unimplemented!()
-    }
-
-    /// Ends every backend's connections and processes.
-    pub async fn close(&self) {
-        unimplemented!()
-    }
 }

@@ -1,0 +1,161 @@
+//! Tenants and their backends as the admin API shows them: without any secret.
+
+use std::ops::Bound;
+
+use serde::Serialize;
+use serde_json::Value;
+use url::Url;
+use utoipa::ToSchema;
+
+use super::Directory;
+use super::admin::no_backend;
+use super::entry::Entry;
+use crate::Refusal;
+use crate::grants::Globs;
+use crate::limits::LimitOverrides;
+use crate::run::Page;
+
+const REDACTED: &str = "[redacted]";
+
+/// Where a tenant is defined.
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    File,
+    Api,
+}
+
+/// A tenant's table, with names and counts in place of its secrets.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct TenantView {
+    pub name: String,
+    pub origin: Origin,
+    pub allow: Globs,
+    pub deny: Globs,
+    pub approve: Globs,
+    pub limits: LimitOverrides,
+    pub weight: u32,
+    pub max_running: Option<usize>,
+    pub max_paused: u64,
+    pub disabled: bool,
+    pub runs_per_second: Option<f64>,
+    pub fuel_per_day: Option<u64>,
+    pub storage_mb: u64,
+    pub before_call: Option<String>,
+    pub after_call: Option<String>,
+    pub webhook: Option<String>,
+    pub has_hook_secret: bool,
+    pub token_count: usize,
+    pub approver_token_count: usize,
+    pub hmac_key_ids: Vec<String>,
+    pub secret_names: Vec<String>,
+    /// The names of its own backends.
+    pub backends: Vec<String>,
+}
+
+impl From<&Entry> for TenantView {
+    fn from(entry: &Entry) -> Self {
+        let config = &entry.config;
+        Self {
+            name: entry.name.clone(),
+            origin: if entry.incarnation.is_some() { Origin::Api } else { Origin::File },
+            allow: config.allow.clone(),
+            deny: config.deny.clone(),
+            approve: config.approve.clone(),
+            limits: config.limits,
+            weight: config.weight,
+            max_running: config.max_running,
+            max_paused: config.max_paused,
+            disabled: config.disabled,
+            runs_per_second: config.runs_per_second,
+            fuel_per_day: config.fuel_per_day,
+            storage_mb: config.storage_mb,
+            before_call: config.before_call.clone().map(without_credentials),
+            after_call: config.after_call.clone().map(without_credentials),
+            webhook: config.webhook.clone().map(without_credentials),
+            has_hook_secret: config.hook_secret.is_some(),
+            token_count: config.tokens.len(),
+            approver_token_count: config.approver_tokens.len(),
+            hmac_key_ids: config.hmac_keys.keys().cloned().collect(),
+            secret_names: config.secrets.keys().cloned().collect(),
+            backends: entry.settings.backends.keys().cloned().collect(),
+        }
+    }
+}
+
+impl Directory {
+    /// In order of name.
+    pub async fn list_tenants(&self, cursor: Option<&str>, limit: usize) -> Result<Page<TenantView>, Refusal> {
+        drop(self.current().await?);
+        let roster = self.roster.read();
+        let rest = roster.tenants.range::<str, _>((cursor.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+        Ok(page(rest.map(|(_, entry)| TenantView::from(&**entry)), limit, |tenant| &tenant.name))
+    }
+
+    pub async fn describe_tenant(&self, name: &str) -> Result<TenantView, Refusal> {
+        Ok(TenantView::from(&*self.current_entry(name).await?))
+    }
+
+    pub async fn describe_backend(&self, tenant: &str, name: &str) -> Result<Value, Refusal> {
+        let entry = self.current_entry(tenant).await?;
+        let backend = entry.settings.backends.get(name).ok_or_else(|| no_backend(tenant, name))?;
+        Ok(redact(backend.table.clone()))
+    }
+}
+
+pub(super) fn page<T>(mut all: impl Iterator<Item = T>, limit: usize, cursor: impl Fn(&T) -> &String) -> Page<T> {
+    let items: Vec<T> = all.by_ref().take(limit).collect();
+    let next_cursor = all.next().and(items.last()).map(cursor).cloned();
+    Page { items, next_cursor }
+}
+
+fn redact(mut table: Value) -> Value {
+    for pointer in ["/url", "/spec", "/base_url", "/oauth/token_url"] {
+        if let Some(Value::String(text)) = table.pointer_mut(pointer) {
+            *text = text.parse().map_or_else(|_| REDACTED.to_owned(), without_credentials);
+        }
+    }
+    for pointer in ["/oauth/client_secret", "/oauth/refresh_token"] {
+        table.pointer_mut(pointer).into_iter().for_each(hide);
+    }
+    if let Some(Value::Object(headers)) = table.get_mut("headers") {
+        headers.values_mut().for_each(hide);
+    }
+    table
+}
+
+/// Text written in place may be a credential. A lone reference, such as `Bearer ${secret:KEY}`, is none.
+fn hide(value: &mut Value) {
+    let text = value.as_str().unwrap_or_default();
+    let text = text.strip_prefix("Bearer ").unwrap_or(text);
+    let reference = text.strip_prefix("${secret:").or_else(|| text.strip_prefix("${run:"));
+    if reference.and_then(|rest| rest.split_once('}')).is_none_or(|(_, after)| !after.is_empty()) {
+        *value = REDACTED.into();
+    }
+}
+
+fn without_credentials(mut url: Url) -> String {
+    // These fail only for a URL that cannot have a user.
+    let _ = (url.set_username(""), url.set_password(None));
+    url.set_query(url.query().and(Some(REDACTED)));
+    url.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_backend_shows_references_and_hides_what_was_written_in_place() {
+        let shown = redact(json!({
+            "url": "https://user:hush@example.com/mcp?key=hush",
+            "headers": { "A": "Bearer ${secret:KEY}", "B": "hush", "C": "${run:tenant}:hush", "D": "hush${secret:KEY}" },
+            "oauth": { "client_id": "app", "client_secret": "hush", "refresh_token": "hush" },
+        }));
+        assert!(!shown.to_string().contains("hush"), "{shown}");
+        assert_eq!(shown["headers"]["A"], "Bearer ${secret:KEY}");
+        assert_eq!(shown["url"], "https://example.com/mcp?[redacted]");
+    }
+}
