@@ -1,5 +1,6 @@
 //! The parts of a request, each refused as a [`Problem`] when it is malformed.
 
+use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use bytes::Bytes;
 use cordon_core::json::nests_too_deep;
@@ -15,12 +16,18 @@ use crate::problem::Problem;
 /// The body, which the gate has already read and bounded. Drop it before waiting for a run.
 pub struct RawBody(pub Bytes);
 
+impl RawBody {
+    pub async fn of(body: Body) -> Result<Self, Problem> {
+        let body = body.collect().await.map_err(|_| Problem::invalid("the body could not be read"))?;
+        Ok(Self(body.to_bytes()))
+    }
+}
+
 impl FromRequest<Api> for RawBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &Api) -> Result<Self, Problem> {
-        let body = request.into_body().collect().await.map_err(|_| Problem::invalid("the body could not be read"))?;
-        Ok(Self(body.to_bytes()))
+        Self::of(request.into_body()).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which routes are public, and which stand behind the gate.
 
-use axum::{Router, middleware};
+use axum::{Extension, Router, middleware};
 use http::{Method, StatusCode};
 
 use crate::problem::Problem;
@@ -8,14 +8,21 @@ use crate::{Api, auth, console, dialects, mcp, rest};
 
 /// A route is guarded unless it is named here as public, and so is every path that has no route.
 pub fn router(api: &Api) -> Router {
-    let guarded = Router::from(rest::guarded_routes())
-        .merge(mcp::routes(api))
-        .merge(dialects::routes(api))
+    let (guarded, guarded_paths) =
+        rest::guarded_routes().merge(mcp::routes(api).into()).merge(dialects::routes(api).into()).split_for_parts();
+    let (public, public_paths) = rest::public_routes().split_for_parts();
+
+    let guarded = guarded
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
         .layer(middleware::from_fn_with_state(api.clone(), auth::guard));
-    let public = Router::from(rest::public_routes()).merge(console::routes()).method_not_allowed_fallback(wrong_method);
-    public.merge(guarded).with_state(api.clone())
+    public
+        .route_layer(Extension(rest::Description::new(public_paths, guarded_paths)))
+        .merge(auth::resource::routes())
+        .merge(console::routes())
+        .method_not_allowed_fallback(wrong_method)
+        .merge(guarded)
+        .with_state(api.clone())
 }
 
 async fn no_route() -> Problem {

@@ -1,13 +1,63 @@
-//! The REST routes.
+//! The REST routes. The comments on handlers and their types are the text of `/openapi.json`.
 
+mod admin;
+mod calls;
+mod erasure;
+mod events;
+mod openapi;
+mod query;
+mod runs;
+mod service;
+mod submit;
+mod tools;
+mod usage;
+
+use axum::extract::Request;
+use axum::middleware::{self, Next};
+use axum::response::Response;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
+pub use self::openapi::Description;
 use crate::Api;
 
 pub fn guarded_routes() -> OpenApiRouter<Api> {
+    let changes = admin::routes()
+        .routes(routes!(runs::cancel_run))
+        .routes(routes!(runs::undo_run))
+        .routes(routes!(calls::decide_call))
+        .routes(routes!(calls::answer_call))
+        .routes(routes!(erasure::erase_run))
+        .routes(routes!(erasure::erase_session))
+        .routes(routes!(erasure::erase_subject))
+        .route_layer(middleware::from_fn(see_through));
     OpenApiRouter::new()
+        .routes(routes!(submit::start_run, runs::list_runs))
+        .routes(routes!(runs::get_run))
+        .routes(routes!(runs::get_output))
+        .routes(routes!(events::follow_run))
+        .routes(routes!(calls::list_approvals))
+        .routes(routes!(tools::list_tools))
+        .routes(routes!(tools::declare_tools))
+        .routes(routes!(usage::get_usage))
+        .routes(routes!(usage::get_all_usage))
+        .routes(routes!(service::whoami))
+        .routes(routes!(service::get_boundary))
+        .routes(routes!(service::get_metrics))
+        .merge(changes)
 }
 
 pub fn public_routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
+        .routes(routes!(service::healthz))
+        .routes(routes!(service::readyz))
+        .routes(routes!(openapi::get_openapi))
+}
+
+/// A client that hangs up must not leave a change half made, or made and not audited.
+async fn see_through(request: Request, next: Next) -> Response {
+    match tokio::spawn(next.run(request)).await {
+        Ok(response) => response,
+        Err(error) => std::panic::resume_unwind(Box::new(error)),
+    }
 }

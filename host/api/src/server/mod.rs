@@ -34,7 +34,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Drain the runner inside `shutdown`: meanwhile runs can still be read, and new ones are refused as `draining`.
 pub async fn serve(listener: TcpListener, api: Api, shutdown: impl Future<Output = ()>) {
     let router = router(&api);
-    let patience = Duration::from_secs(30);
+    let patience = Duration::from_millis(api.config.server.connection_timeout_ms);
     let connections = TaskTracker::new();
     let mut shutdown = pin!(shutdown);
     loop {

@@ -1,0 +1,143 @@
+//! Reads request bodies within limits of size, time and memory.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use bytes::Bytes;
+use cordon_core::RefusalCode;
+use cordon_core::limits::{MAX_REQUEST_BYTES, MIB};
+use http::StatusCode;
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{timeout, timeout_at};
+
+use crate::problem::Problem;
+use crate::server::Pace;
+
+/// A body up to this size costs no more than its connection does, and never waits.
+const UNCOUNTED_BYTES: usize = 64 << 10;
+
+/// For the bodies that one sender has on their way at once.
+const SENDER_BYTES: usize = 64 * MIB;
+
+/// For those of all unproven senders together.
+const UNPROVEN_BYTES: usize = 256 * MIB;
+
+#[derive(Clone, Copy)]
+pub enum Sender<'a> {
+    Admin,
+    Tenant(&'a str),
+    /// Names an HMAC key of this tenant, as any stranger could.
+    Unproven(&'a str),
+}
+
+pub struct Intake {
+    patience: Duration,
+    /// A sender's budget exists while some request uses it.
+    budgets: Mutex<HashMap<String, Weak<Semaphore>>>,
+    unproven: Arc<Semaphore>,
+}
+
+impl Intake {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, budgets: Mutex::default(), unproven: Arc::new(Semaphore::new(UNPROVEN_BYTES)) }
+    }
+
+    pub async fn read(&self, sender: Sender<'_>, mut body: Body) -> Result<Bytes, Problem> {
+        let declared = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        if declared.is_some_and(|bytes| bytes > MAX_REQUEST_BYTES) {
+            return Err(too_large());
+        }
+        let mut pace = Pace::start(self.patience);
+        let mut reservation = None;
+        let mut whole = Vec::new();
+        while let Some(frame) = timeout_at(pace.deadline(), body.frame()).await.map_err(|_| too_slow())? {
+            let frame = frame.map_err(|_| Problem::invalid("the body broke off"))?;
+            let Ok(chunk) = frame.into_data() else { continue };
+            if declared == Some(chunk.len()) {
+                return Ok(chunk);
+            }
+            let length = whole.len() + chunk.len();
+            if length > MAX_REQUEST_BYTES {
+                return Err(too_large());
+            }
+            if length > UNCOUNTED_BYTES && reservation.is_none() {
+                // All at once: bodies that each held a part could wait on one another for ever.
+                let most = declared.unwrap_or(MAX_REQUEST_BYTES);
+                reservation = Some(timeout(self.patience, self.reserve(sender, most)).await.map_err(|_| too_many())?);
+                whole.reserve_exact(most - whole.len());
+                pace = Pace::start(self.patience);
+            }
+            whole.extend_from_slice(&chunk);
+            pace.advance(chunk.len());
+        }
+        Ok(whole.into())
+    }
+
+    async fn reserve(&self, sender: Sender<'_>, bytes: usize) -> Vec<OwnedSemaphorePermit> {
+        let budgets = match sender {
+            Sender::Admin => vec![self.budget(String::new())],
+            Sender::Tenant(name) => vec![self.budget(name.to_owned())],
+            Sender::Unproven(name) => vec![self.budget(format!("?{name}")), self.unproven.clone()],
+        };
+        let mut permits = Vec::new();
+        for budget in budgets {
+            permits.extend(budget.acquire_many_owned(bytes as u32).await);
+        }
+        permits
+    }
+
+    fn budget(&self, sender: String) -> Arc<Semaphore> {
+        let mut budgets = self.budgets.lock();
+        budgets.get(&sender).and_then(Weak::upgrade).unwrap_or_else(|| {
+            budgets.retain(|_, budget| budget.strong_count() > 0);
+            let budget = Arc::new(Semaphore::new(SENDER_BYTES));
+            budgets.insert(sender, Arc::downgrade(&budget));
+            budget
+        })
+    }
+}
+
+fn too_large() -> Problem {
+    RefusalCode::TooLarge.because(format!("the body is larger than {} MiB", MAX_REQUEST_BYTES / MIB)).into()
+}
+
+fn too_slow() -> Problem {
+    Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", "the body arrived too slowly")
+}
+
+fn too_many() -> Problem {
+    RefusalCode::RateLimited.because("too many large requests of this tenant are being read at once").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, StreamExt, stream};
+
+    use super::*;
+
+    /// Of no declared length, so it reserves the most that a body may have.
+    fn large_body(ends: bool) -> Body {
+        let start = stream::iter([Ok::<_, std::io::Error>(vec![b' '; UNCOUNTED_BYTES + 1])]);
+        if ends { Body::from_stream(start) } else { Body::from_stream(start.chain(stream::pending())) }
+    }
+
+    #[tokio::test]
+    async fn stalled_bodies_hold_up_only_large_ones_of_the_same_sender() {
+        let intake = Intake::new(Duration::from_secs(600));
+        let reads_at_once = |sender, body| intake.read(sender, body).now_or_never().is_some_and(|read| read.is_ok());
+        let mut stalled: Vec<_> =
+            (0..4).map(|_| Box::pin(intake.read(Sender::Unproven("a"), large_body(false)))).collect();
+        assert!(stalled.iter_mut().all(|read| read.now_or_never().is_none()));
+
+        assert!(!reads_at_once(Sender::Unproven("a"), large_body(true)));
+        assert!(reads_at_once(Sender::Unproven("a"), "{}".into()));
+        assert!(reads_at_once(Sender::Tenant("a"), large_body(true)));
+        assert!(reads_at_once(Sender::Unproven("b"), large_body(true)));
+        stalled.pop();
+        assert!(reads_at_once(Sender::Unproven("a"), large_body(true)));
+    }
+}

@@ -1,0 +1,60 @@
+//! A tenant's issued keys.
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::{IntoResponse, NoContent};
+use cordon_core::run::Page;
+use cordon_core::tenants::{IssuedKey, Key, KeyRequest};
+use http::StatusCode;
+use http::header::CACHE_CONTROL;
+
+use super::TenantPath;
+use crate::Api;
+use crate::auth::Admin;
+use crate::extract::{JsonBody, Path, Query};
+use crate::problem::Problem;
+use crate::rest::query::Paging;
+
+/// Issue a key
+#[utoipa::path(
+    post, path = "/v1/admin/tenants/{name}/keys", tag = "admin", params(TenantPath), request_body = Option<KeyRequest>,
+    responses((status = 201, body = IssuedKey, description = "The key, with its token.")),
+)]
+pub async fn issue_key(
+    State(api): State<Api>,
+    admin: Admin,
+    Path(TenantPath { name }): Path<TenantPath>,
+    JsonBody(request): JsonBody<KeyRequest>,
+) -> Result<impl IntoResponse, Problem> {
+    let key = api.directory.issue_key(&admin.actor, &name, request).await?;
+    Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(key)))
+}
+
+/// List keys
+#[utoipa::path(
+    get, path = "/v1/admin/tenants/{name}/keys", tag = "admin", params(TenantPath, Paging),
+    responses((status = 200, body = Page<Key>, description = "Oldest first, without their tokens.")),
+)]
+pub async fn list_keys(
+    State(api): State<Api>,
+    _: Admin,
+    Path(TenantPath { name }): Path<TenantPath>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Key>>, Problem> {
+    Ok(Json(api.directory.keys(&name, paging.cursor(), paging.limit()).await?))
+}
+
+/// Revoke a key
+#[utoipa::path(
+    delete, path = "/v1/admin/tenants/{name}/keys/{id}", tag = "admin",
+    params(TenantPath, ("id" = String, Path, description = "The key's id.")),
+    responses((status = 204, description = "No replica takes it any more.")),
+)]
+pub async fn revoke_key(
+    State(api): State<Api>,
+    admin: Admin,
+    Path((tenant, id)): Path<(String, String)>,
+) -> Result<NoContent, Problem> {
+    api.directory.revoke_key(&admin.actor, &tenant, &id).await?;
+    Ok(NoContent)
+}

@@ -1,0 +1,83 @@
+//! Tenants.
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::NoContent;
+use cordon_core::run::Page;
+use cordon_core::store::Erasure;
+use cordon_core::tenants::TenantView;
+use http::StatusCode;
+use serde_json::{Map, Value};
+
+use super::{TenantPath, put_status};
+use crate::Api;
+use crate::auth::Admin;
+use crate::extract::{JsonBody, Path, Query};
+use crate::problem::Problem;
+use crate::rest::query::Paging;
+
+/// List tenants
+#[utoipa::path(
+    get, path = "/v1/admin/tenants", tag = "admin", params(Paging),
+    responses((status = 200, body = Page<TenantView>, description = "Those of the file too, in order of name.")),
+)]
+pub async fn list_tenants(
+    State(api): State<Api>,
+    _: Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<TenantView>>, Problem> {
+    Ok(Json(api.directory.list_tenants(paging.cursor(), paging.limit()).await?))
+}
+
+/// Get a tenant
+#[utoipa::path(
+    get, path = "/v1/admin/tenants/{name}", tag = "admin", params(TenantPath),
+    responses((status = 200, body = TenantView, description = "The tenant, without its secrets.")),
+)]
+pub async fn get_tenant(
+    State(api): State<Api>,
+    _: Admin,
+    Path(TenantPath { name }): Path<TenantPath>,
+) -> Result<Json<TenantView>, Problem> {
+    Ok(Json(api.directory.describe_tenant(&name).await?))
+}
+
+/// Make or replace a tenant
+///
+/// A key that is left out takes its default. Issued keys, secrets and the tenant's own backends stay.
+#[utoipa::path(
+    put, path = "/v1/admin/tenants/{name}", tag = "admin", params(TenantPath),
+    request_body = Object,
+    responses(
+        (status = 200, body = TenantView, description = "It was replaced."),
+        (status = 201, body = TenantView, description = "It was made."),
+        (status = 409, description = "The config file defines it, or another tenant has one of its credentials."),
+    ),
+)]
+pub async fn put_tenant(
+    State(api): State<Api>,
+    admin: Admin,
+    Path(TenantPath { name }): Path<TenantPath>,
+    JsonBody(table): JsonBody<Map<String, Value>>,
+) -> Result<(StatusCode, Json<TenantView>), Problem> {
+    let created = api.directory.put_tenant(&admin.actor, &name, table).await?;
+    Ok((put_status(created), Json(api.directory.describe_tenant(&name).await?)))
+}
+
+/// Delete a tenant
+///
+/// Cancels its runs and erases all that it stored, but for the audit log and usage totals.
+#[utoipa::path(
+    delete, path = "/v1/admin/tenants/{name}", tag = "admin", params(TenantPath),
+    responses((status = 204, description = "It is gone."), (status = 409, description = "The config file defines it.")),
+)]
+pub async fn delete_tenant(
+    State(api): State<Api>,
+    admin: Admin,
+    Path(TenantPath { name }): Path<TenantPath>,
+) -> Result<NoContent, Problem> {
+    api.directory.shut_out(&admin.actor, &name).await?;
+    // Even with no such tenant, since one that was taken out of the file leaves its data behind.
+    api.runner.erase(&admin.into(), Erasure::Tenant(name)).await?;
+    Ok(NoContent)
+}

@@ -1,0 +1,94 @@
+//! Calls that wait: for a decision, or for a client's result.
+
+use axum::extract::State;
+use cordon_core::Json;
+use cordon_core::run::{Answer, Approval, Page, RunId};
+use cordon_core::tenants::Viewer;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::query::{Paging, Whose};
+use super::runs::{RunReplies, RunReply};
+use crate::Api;
+use crate::extract::{JsonBody, Path, Query};
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct CallPath {
+    /// The run's id.
+    #[param(value_type = uuid::Uuid)]
+    id: RunId,
+    /// The call's id in that run.
+    call: u32,
+}
+
+/// List the calls that wait for a decision
+#[utoipa::path(
+    get, path = "/v1/approvals", tag = "approvals", params(Whose, Paging),
+    responses((status = 200, body = Page<Approval>, description = "A page of calls, oldest run first.")),
+)]
+pub async fn list_approvals(
+    State(api): State<Api>,
+    viewer: Viewer,
+    Query(whose): Query<Whose>,
+    Query(paging): Query<Paging>,
+) -> Result<axum::Json<Page<Approval>>, Problem> {
+    Ok(axum::Json(api.runner.approvals(&viewer, whose.into(), paging.cursor(), paging.limit()).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Decision {
+    approve: bool,
+    /// A script that is denied reads it in its `ToolError`.
+    reason: Option<String>,
+}
+
+/// Approve or deny a call
+///
+/// Needs an approver's credential or the admin's. Repeating a decision changes nothing.
+#[utoipa::path(
+    post, path = "/v1/runs/{id}/calls/{call}/decision", tag = "approvals", params(CallPath), request_body = Decision,
+    responses(RunReplies, (status = 409, description = "The call was decided the other way, or does not wait.")),
+)]
+pub async fn decide_call(
+    State(api): State<Api>,
+    viewer: Viewer,
+    Path(CallPath { id, call }): Path<CallPath>,
+    JsonBody(Decision { approve, reason }): JsonBody<Decision>,
+) -> Result<RunReply, Problem> {
+    Ok(RunReply(api.runner.answer(&viewer, id, call, Answer::Decision { approve, reason }).await?))
+}
+
+/// Exactly one of the two.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClientResult {
+    /// What the call resolves to. It may be `null`.
+    #[serde(default, deserialize_with = "cordon_core::json::present")]
+    #[schema(value_type = Value)]
+    value: Option<Json>,
+    /// The message of the `ToolError` that it rejects with.
+    error: Option<String>,
+}
+
+/// Give a client tool its result
+#[utoipa::path(
+    post, path = "/v1/runs/{id}/calls/{call}/result", tag = "runs", params(CallPath), request_body = ClientResult,
+    responses(RunReplies, (status = 409, description = "The call has another result, or does not wait.")),
+)]
+pub async fn answer_call(
+    State(api): State<Api>,
+    viewer: Viewer,
+    Path(CallPath { id, call }): Path<CallPath>,
+    JsonBody(result): JsonBody<ClientResult>,
+) -> Result<RunReply, Problem> {
+    let answer = match (result.value, result.error) {
+        (Some(value), None) => Answer::Value(value),
+        // A client that writes both fields of a struct sends the unused one as `null`.
+        (value, Some(message)) if value.as_ref().is_none_or(Json::is_null) => Answer::Error(message),
+        _ => return Err(Problem::invalid("send either `value` or `error`")),
+    };
+    Ok(RunReply(api.runner.answer(&viewer, id, call, answer).await?))
+}

@@ -1,0 +1,100 @@
+//! The service itself: its health, its metrics, its boundary, and whom it takes a credential for.
+
+use axum::extract::State;
+use axum::response::IntoResponse;
+use cordon_core::tenants::{Role, Viewer};
+use cordon_core::{Json, RefusalCode};
+use http::HeaderMap;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Api;
+use crate::auth::Admin;
+use crate::problem::Problem;
+
+#[derive(Serialize, ToSchema)]
+pub struct Health {
+    #[schema(example = "ok")]
+    status: &'static str,
+}
+
+const HEALTHY: axum::Json<Health> = axum::Json(Health { status: "ok" });
+
+/// Check that the process is alive
+#[utoipa::path(get, path = "/healthz", tag = "service", responses((status = 200, body = Health, description = "It is.")))]
+pub async fn healthz() -> axum::Json<Health> {
+    HEALTHY
+}
+
+/// Check that the service takes runs
+#[utoipa::path(
+    get, path = "/readyz", tag = "service",
+    responses(
+        (status = 200, body = Health, description = "It does."),
+        (status = 503, description = "It is draining, or cannot write to its store."),
+    ),
+)]
+pub async fn readyz(State(api): State<Api>) -> Result<axum::Json<Health>, Problem> {
+    if api.runner.is_ready() {
+        return Ok(HEALTHY);
+    }
+    Err(RefusalCode::Draining.because("the service is draining, or cannot write to its store").into())
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Identity {
+    /// `null` for the admin.
+    tenant: Option<String>,
+    subject: Option<String>,
+    /// `run`, `approve`, `read` or `admin`.
+    role: &'static str,
+    /// The credential's name in the audit log.
+    actor: String,
+}
+
+/// Describe the credential that was sent
+#[utoipa::path(
+    get, path = "/v1/whoami", tag = "service",
+    responses((status = 200, body = Identity, description = "Whom it stands for.")),
+)]
+pub async fn whoami(viewer: Viewer) -> axum::Json<Identity> {
+    axum::Json(match viewer {
+        Viewer::Admin { actor } => Identity { tenant: None, subject: None, role: "admin", actor },
+        Viewer::Caller(caller) => Identity {
+            tenant: Some(caller.tenant.name.clone()),
+            subject: caller.principal.subject,
+            role: match caller.principal.role {
+                Role::Run => "run",
+                Role::Approve => "approve",
+                Role::Read => "read",
+            },
+            actor: caller.principal.actor,
+        },
+    })
+}
+
+/// Show what the sandbox imports and exports
+#[utoipa::path(
+    get, path = "/v1/boundary", tag = "service",
+    responses((status = 200, body = Object, description = "What `cordon boundary --json` prints.")),
+)]
+pub async fn get_boundary(State(api): State<Api>) -> axum::Json<Json> {
+    axum::Json(api.boundary.clone())
+}
+
+/// Get metrics for Prometheus
+#[utoipa::path(
+    get, path = "/metrics", tag = "admin",
+    responses((status = 200, body = String, content_type = "text/plain", description = "Those of this replica.")),
+)]
+pub async fn get_metrics(State(api): State<Api>, _: Admin, headers: HeaderMap) -> impl IntoResponse {
+    // The text is valid in both formats.
+    let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
+    let media_type = if accepted.contains("application/openmetrics-text") {
+        "application/openmetrics-text; version=1.0.0; charset=utf-8"
+    } else {
+        "text/plain; version=0.0.4; charset=utf-8"
+    };
+    ([(CONTENT_TYPE, media_type)], api.telemetry.metrics().render(api.runner.load()))
+}

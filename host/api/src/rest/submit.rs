@@ -1,0 +1,101 @@
+//! `POST /v1/runs`, the hot path.
+
+use axum::extract::{Request, State};
+use cordon_core::Json;
+use cordon_core::grants::Globs;
+use cordon_core::limits::LimitOverrides;
+use cordon_core::request::{ClientTool, Idempotency, OnFailure, Profile, RunRequest};
+use cordon_core::signature::sha256_hex;
+use cordon_core::tenants::Caller;
+use http::HeaderMap;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::runs::{RunReplies, RunReply};
+use crate::Api;
+use crate::extract::{RawBody, header, parse_json, traceparent};
+use crate::problem::Problem;
+
+const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
+
+/// A script, and how to run it. A field that is `null` has its default.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRun {
+    /// The body of an async function, in JavaScript or TypeScript. At most 1 MiB.
+    #[schema(example = "return 6 * 7")]
+    code: String,
+    /// The script sees it as `variables`, and through `{{name}}` placeholders.
+    #[schema(value_type = Option<Object>)]
+    variables: Option<Json>,
+    limits: Option<LimitOverrides>,
+    /// Narrows the tools of this run.
+    allow: Option<Globs>,
+    /// Where `store` and `load` keep values. It is private to the tenant and subject.
+    session: Option<String>,
+    /// Cuts what is returned, at four characters a token.
+    max_output_tokens: Option<u64>,
+    /// `false` answers 202 at once and runs in the background.
+    wait: Option<bool>,
+    /// Keeps the journal even if the run neither writes nor pauses.
+    record: Option<bool>,
+    /// Makes every write wait for a decision.
+    approve_writes: Option<bool>,
+    /// Tools that the caller answers, as `tools.client.NAME`.
+    client_tools: Option<Vec<ClientTool>>,
+    on_failure: Option<OnFailure>,
+    /// Passed to hooks and the audit log.
+    parent_call_id: Option<String>,
+}
+
+/// Run a script
+///
+/// Hanging up cancels the run, unless it has an idempotency key.
+#[utoipa::path(
+    post, path = "/v1/runs", tag = "runs", request_body = NewRun,
+    params(
+        ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255,
+            description = "With the same body again, it returns the same run and runs nothing."),
+        ("traceparent" = Option<String>, Header, nullable = false, description = "The W3C trace to continue."),
+    ),
+    responses(RunReplies, (status = 422, description = "The idempotency key was used with another body.")),
+)]
+pub async fn start_run(State(api): State<Api>, caller: Caller, request: Request) -> Result<RunReply, Problem> {
+    let request = {
+        let (parts, body) = request.into_parts();
+        decode(&parts.headers, &RawBody::of(body).await?.0)?
+    };
+    Ok(RunReply(api.runner.submit(caller, request).await?.settled().await?))
+}
+
+fn decode(headers: &HeaderMap, body: &[u8]) -> Result<RunRequest, Problem> {
+    let run: NewRun = parse_json(body)?;
+    if run.variables.as_ref().is_some_and(|variables| !variables.is_object()) {
+        return Err(Problem::invalid("variables: expected an object"));
+    }
+    Ok(RunRequest {
+        code: run.code,
+        variables: run.variables,
+        limits: run.limits.unwrap_or_default(),
+        allow: run.allow,
+        session: run.session,
+        max_output_tokens: run.max_output_tokens,
+        background: run.wait == Some(false),
+        record: run.record.unwrap_or_default(),
+        approve_writes: run.approve_writes.unwrap_or_default(),
+        client_tools: run.client_tools.unwrap_or_default(),
+        on_failure: run.on_failure,
+        parent_call_id: run.parent_call_id,
+        idempotency: idempotency(headers, body)?,
+        traceparent: traceparent(headers),
+        profile: Profile::default(),
+    })
+}
+
+fn idempotency(headers: &HeaderMap, body: &[u8]) -> Result<Option<Idempotency>, Problem> {
+    let Some(key) = header(headers, "idempotency-key")? else { return Ok(None) };
+    if !(1..=MAX_IDEMPOTENCY_KEY_BYTES).contains(&key.len()) {
+        return Err(Problem::invalid(format!("an Idempotency-Key has 1 to {MAX_IDEMPOTENCY_KEY_BYTES} bytes")));
+    }
+    Ok(Some(Idempotency { key: key.to_owned(), fingerprint: sha256_hex(body) }))
+}
