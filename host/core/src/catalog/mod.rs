@@ -1,57 +1,38 @@
 //! The tools that one caller may see: their names, search and declarations.
 
+mod declare;
+mod describe;
+mod index;
+mod lookup;
+mod names;
+mod question;
+mod schema;
+mod search;
+mod shape;
+mod shelf;
+mod source;
+mod tool;
+mod words;
+
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use futures_util::future::join_all;
 
-use crate::Json;
-use crate::backend::Backend;
-use crate::config::{BackendConfig, Exposure};
+pub use self::declare::{Declared, declare_within};
+pub use self::describe::Namespace;
+use self::index::Index;
+pub use self::question::Question;
+pub use self::shape::shape_of;
+use self::shelf::Shelf;
+use self::source::Need;
+pub use self::source::{Inspection, Source};
+pub use self::tool::Tool;
+use crate::config::Exposure;
 use crate::grants::Grants;
 use crate::request::ClientTool;
 
-/// A backend, with the index of its tools. It lives as long as its tenant, or the process if tenants share it.
-pub struct Source {
-    pub name: String,
-    pub config: Arc<BackendConfig>,
-    pub backend: Arc<dyn Backend>,
-}
-
-impl Source {
-    /// Lists nothing until a tool is first looked for.
-    pub fn new(name: String, config: Arc<BackendConfig>, backend: Arc<dyn Backend>) -> Self {
-        Self { name, config, backend }
-    }
-}
-
-pub struct Tool {
-    /// `BACKEND.ORIGINAL_NAME`.
-    pub id: String,
-    /// The name in its backend's listing.
-    pub name: String,
-    /// Its key on `tools`, such as `mcp__crm__book`.
-    pub key: String,
-    pub description: String,
-    pub read_only: bool,
-    pub exposure: Exposure,
-}
-
-impl Tool {
-    /// Checks arguments against the schema, which is compiled on first use. The error says what to change.
-    pub fn validate(&self, _arguments: &Json) -> Result<(), String> {
-        unimplemented!()
-    }
-
-    /// A schema that stands alone.
-    pub fn input_schema(&self) -> Json {
-        unimplemented!()
-    }
-
-    /// Its description and TypeScript signature.
-    pub fn declaration(&self) -> String {
-        unimplemented!()
-    }
-}
+/// The namespace of a run's `client_tools`.
+const CLIENT: &str = "client";
 
 /// What a tool's id stands for.
 pub enum Resolved {
@@ -64,38 +45,22 @@ pub enum Resolved {
     Unknown,
 }
 
-/// See `question` in `wit/sandbox.wit` for the answers. Journals hold these, so their serialized form is fixed.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Question {
-    Member(Vec<String>),
-    Members(Vec<String>),
-    Nearest(Vec<String>),
-    AllTools,
-    Search { query: String, limit: u32, namespace: Option<String> },
-    DescribeTool(String),
-    DescribeNamespace(String),
-    Declarations(Vec<String>),
-    ServerTools(String),
-    HttpTool(String),
-    Models,
-}
-
 /// A view of a tenant's sources through a caller's grants. Making one costs nothing that grows with the tools.
 #[derive(Clone)]
 pub struct Catalog {
     sources: Arc<[Arc<Source>]>,
     grants: Grants,
+    client: Option<Arc<Index>>,
 }
 
 impl Catalog {
     pub fn new(sources: Arc<[Arc<Source>]>, grants: Grants) -> Self {
-        Self { sources, grants }
+        Self { sources, grants, client: None }
     }
 
     /// Adds the namespace `client`.
-    pub fn with_client_tools(self, _tools: &[ClientTool]) -> Self {
-        self
+    pub fn with_client_tools(self, tools: &[ClientTool]) -> Self {
+        Self { client: (!tools.is_empty()).then(|| Arc::new(Index::of_client(tools))), ..self }
     }
 
     pub fn grants(&self) -> &Grants {
@@ -104,39 +69,74 @@ impl Catalog {
 
     /// The backends that the grants could reach. None is contacted.
     pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
-        self.sources.iter().filter(|source| self.grants.may_reach(&source.name))
+        self.sources.iter().filter(|source| self.reaches(source))
     }
 
-    /// The error is for a question past the size limit.
-    pub async fn answer(&self, _question: &Question) -> Result<Json, String> {
-        unimplemented!()
-    }
-
-    pub async fn resolve(&self, _id: &str) -> Resolved {
-        unimplemented!()
+    pub async fn resolve(&self, id: &str) -> Resolved {
+        let Some((backend, name)) = id.split_once('.') else { return Resolved::Unknown };
+        if let Some(shelf) = self.client_shelf().filter(|_| backend == CLIENT) {
+            return if shelf.by_original_name(name).is_some() { Resolved::Client } else { Resolved::Unknown };
+        }
+        match self.sources.iter().find(|source| source.name == backend && self.reaches(source)) {
+            Some(source) => {
+                source.resolve(name, |tool| tool.exposure != Exposure::Hidden && self.grants.permits(id)).await
+            }
+            None => Resolved::Unknown,
+        }
     }
 
     /// As [`Self::resolve`] for a compensating call, which may be hidden and needs no `allow`, though `deny` binds it.
-    pub async fn resolve_undo(&self, _id: &str) -> Resolved {
-        unimplemented!()
+    pub async fn resolve_undo(&self, id: &str) -> Resolved {
+        let Some((backend, name)) = id.split_once('.') else { return Resolved::Unknown };
+        match self.sources.iter().find(|source| source.name == backend) {
+            Some(source) if !self.grants.denies(id) => source.resolve(name, |_| true).await,
+            _ => Resolved::Unknown,
+        }
     }
 
     /// Every granted tool of the backends that are up.
     pub async fn tools(&self) -> Vec<Arc<Tool>> {
-        unimplemented!()
+        self.shelves().await.iter().flat_map(Shelf::tools).cloned().collect()
     }
 
-    pub async fn search(&self, _query: &str, _limit: usize, _namespace: Option<&str>) -> Vec<Arc<Tool>> {
-        unimplemented!()
+    /// The granted tools with this exposure. Only backends that could have one are contacted.
+    pub async fn exposed(&self, exposure: Exposure) -> Vec<Arc<Tool>> {
+        let shelves = self.shelves_of(self.sources().filter(|source| source.may_expose(exposure)).collect()).await;
+        shelves.iter().flat_map(Shelf::tools).filter(|tool| tool.exposure == exposure).cloned().collect()
+    }
+
+    pub async fn search(&self, query: &str, limit: usize, namespace: Option<&str>) -> Vec<Arc<Tool>> {
+        let shelves = match namespace {
+            Some(name) => self.namespace(name).await.into_iter().collect(),
+            None => self.shelves().await,
+        };
+        search::rank(&shelves, query, limit)
     }
 
     /// One `.d.ts` file for every granted tool.
     pub async fn typescript(&self) -> String {
-        unimplemented!()
+        declare::file(self, &self.shelves().await)
     }
-}
 
-/// A short TypeScript type for a value, such as `{ id: number; tags: string[] }`.
-pub fn shape_of(_value: &Json) -> String {
-    unimplemented!()
+    fn reaches(&self, source: &Source) -> bool {
+        !source.is_hidden() && self.grants.may_reach(&source.name)
+    }
+
+    async fn shelf<'a>(&'a self, source: &'a Arc<Source>, need: Need) -> Shelf<'a> {
+        Shelf::of_source(source, source.index(need).await, &self.grants)
+    }
+
+    fn client_shelf(&self) -> Option<Shelf<'_>> {
+        self.client.clone().map(|index| Shelf::of_client(index, &self.grants))
+    }
+
+    async fn shelves_of<'a>(&'a self, sources: Vec<&'a Arc<Source>>) -> Vec<Shelf<'a>> {
+        join_all(sources.into_iter().map(|source| self.shelf(source, Need::AmongOthers))).await
+    }
+
+    async fn shelves(&self) -> Vec<Shelf<'_>> {
+        let mut shelves = self.shelves_of(self.sources().collect()).await;
+        shelves.extend(self.client_shelf());
+        shelves
+    }
 }

@@ -40,6 +40,13 @@ impl From<BackendKind> for BackendConfig {
     }
 }
 
+impl BackendConfig {
+    /// `tool` is an original name.
+    pub fn exposure_of(&self, tool: &str) -> Exposure {
+        self.tools.get(tool).and_then(|tool| tool.exposure).unwrap_or(self.exposure)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum BackendKind {
     McpStdio {

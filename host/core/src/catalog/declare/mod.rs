@@ -1,0 +1,191 @@
+//! TypeScript declarations of tools. They are a model's prompt, so a large schema loses detail to stay short.
+
+mod file;
+mod types;
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub(super) use self::file::file;
+use self::types::{Aliases, Direction, Style, Writer};
+use super::schema::Schema;
+use super::words::{one_line, summary};
+use super::{Namespace, Tool};
+use crate::limits::CHARS_PER_TOKEN;
+use crate::text::clip;
+
+/// From the fullest to the shortest.
+const STYLES: [Style; 7] = [
+    Style { notes: 400, depth: 32, variants: 200 },
+    Style { notes: 100, depth: 32, variants: 50 },
+    Style { notes: 0, depth: 32, variants: 50 },
+    Style { notes: 0, depth: 3, variants: 20 },
+    Style { notes: 0, depth: 2, variants: 20 },
+    Style { notes: 0, depth: 1, variants: 8 },
+    Style { notes: 0, depth: 0, variants: 0 },
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Detail {
+    /// The first sentence, for a list.
+    Brief,
+    /// For a tool that was asked for.
+    Whole,
+    /// For a compiler and an editor.
+    Unabridged,
+}
+
+impl Detail {
+    /// The characters that a type may take.
+    fn budget(self, direction: Direction) -> Option<usize> {
+        match (self, direction) {
+            (Self::Brief, Direction::Arguments) => Some(700),
+            (Self::Brief, Direction::Result) => Some(400),
+            (Self::Whole, Direction::Arguments) => Some(6000),
+            (Self::Whole, Direction::Result) => Some(3000),
+            (Self::Unabridged, _) => None,
+        }
+    }
+
+    fn description(self, tool: &Tool) -> Option<String> {
+        comment(&match self {
+            Self::Brief => tool.summary(),
+            Self::Whole => one_line(&tool.description, 4000),
+            Self::Unabridged => one_line(&tool.description, 600),
+        })
+    }
+}
+
+/// Declarations one after another, with each tool and each named type once.
+#[derive(Default)]
+pub(super) struct Page {
+    text: String,
+    aliases: Aliases,
+    declared: HashSet<String>,
+}
+
+impl Page {
+    pub fn remark(&mut self, text: &str) {
+        self.text += &format!("// {}\n", one_line(text, text.len()));
+    }
+
+    pub fn declare(&mut self, tool: &Tool, detail: Detail) {
+        if !self.declared.insert(tool.id.clone()) {
+            return self.remark(&format!("{}: see above", tool.path()));
+        }
+        self.text.extend(detail.description(tool).map(|comment| comment + "\n"));
+        self.text += &format!("{}{};\n", tool.path(), signature(tool, detail, &mut self.aliases));
+    }
+
+    pub fn size(&self) -> usize {
+        self.text.len() + self.aliases.text.len()
+    }
+
+    pub fn finish(self) -> String {
+        (self.text + &self.aliases.text).trim_end().to_owned()
+    }
+}
+
+/// Declarations that fit a budget.
+pub struct Declared {
+    pub text: String,
+    /// How many tools were left out.
+    pub omitted: usize,
+}
+
+/// Declares tools in their order, under their namespaces, until the tokens are spent.
+pub fn declare_within(tools: &[Arc<Tool>], budget_tokens: usize) -> Declared {
+    let mut page = Page::default();
+    let mut namespace = "";
+    for (done, tool) in tools.iter().enumerate() {
+        let before = (page.text.len(), page.aliases.text.len());
+        if std::mem::replace(&mut namespace, &tool.backend) != tool.backend {
+            page.remark(namespace);
+        }
+        page.declare(tool, Detail::Brief);
+        if page.size() > budget_tokens.saturating_mul(CHARS_PER_TOKEN) {
+            page.text.truncate(before.0);
+            page.aliases.text.truncate(before.1);
+            return Declared { text: page.finish(), omitted: tools.len() - done };
+        }
+    }
+    Declared { text: page.finish(), omitted: 0 }
+}
+
+pub(super) fn one(tool: &Tool) -> String {
+    let mut page = Page::default();
+    page.declare(tool, Detail::Whole);
+    page.finish()
+}
+
+/// The type of a tool's argument, short enough for an error message.
+pub(super) fn expected(tool: &Tool) -> String {
+    let Some((schema, root)) = parsed(&tool.input) else { return "unknown".into() };
+    let mut aliases = Aliases::default();
+    let text = fitted(schema, &root, Direction::Arguments, &STYLES[2..], Some(400), &mut aliases);
+    one_line(&format!("{text} {}", aliases.text), 500)
+}
+
+pub(super) fn heading(namespace: &Namespace) -> String {
+    let state = match (&namespace.unavailable, namespace.tools) {
+        (Some(cause), _) => format!("unavailable: {}", clip(cause, 200)),
+        (None, 1) => "1 tool".into(),
+        (None, count) => format!("{count} tools"),
+    };
+    let about = namespace.description.as_ref().map(|text| format!(": {}", summary(text, 200)));
+    format!("{} ({state}){}", namespace.name, about.unwrap_or_default())
+}
+
+/// `text` is one line.
+fn comment(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| format!("/** {} */", text.replace("*/", "*\\/")))
+}
+
+/// `(args: …): Promise<…>`.
+fn signature(tool: &Tool, detail: Detail, aliases: &mut Aliases) -> String {
+    let mut write =
+        |schema, root: &Value, direction| fitted(schema, root, direction, &STYLES, detail.budget(direction), aliases);
+    let arguments = match parsed(&tool.input) {
+        Some((schema, root)) => {
+            let needs = ["required", "$ref", "allOf", "anyOf", "oneOf"].iter().any(|&key| match &root[key] {
+                Value::Array(list) => !list.is_empty(),
+                value => !value.is_null(),
+            });
+            format!("args{}: {}", if needs { "" } else { "?" }, write(schema, &root, Direction::Arguments))
+        }
+        None => "args?: unknown".into(),
+    };
+    let result = parsed(&tool.output).map(|(schema, root)| write(schema, &root, Direction::Result));
+    format!("({arguments}): Promise<{}>", result.as_deref().unwrap_or("any"))
+}
+
+fn parsed(schema: &Option<Schema>) -> Option<(&Schema, Value)> {
+    let schema = schema.as_ref()?;
+    Some((schema, schema.text.to_value().ok()?))
+}
+
+/// Writes a type in the first of the styles that keeps to the budget.
+fn fitted(
+    schema: &Schema,
+    root: &Value,
+    direction: Direction,
+    styles: &[Style],
+    budget: Option<usize>,
+    aliases: &mut Aliases,
+) -> String {
+    let write = |style, steps, aliases: &mut Aliases| {
+        let (scope, owner) = (schema.scope(root), std::ptr::from_ref(schema).addr());
+        Writer { scope, owner, style, direction, aliases, pending: VecDeque::new(), steps }.write()
+    };
+    let Some(budget) = budget else {
+        return write(Style { notes: 160, depth: usize::MAX, variants: 1000 }, usize::MAX, aliases);
+    };
+    // A schema takes a few characters at the least, so a trial that runs out of steps has passed the budget anyway.
+    let fits = |&&style: &&Style| {
+        let mut trial = Aliases::default();
+        write(style, budget, &mut trial).len() + trial.text.len() <= budget
+    };
+    styles.iter().find(fits).map_or_else(|| "unknown".into(), |&style| write(style, budget, aliases))
+}

@@ -1,0 +1,277 @@
+//! JSON Schema as TypeScript types. A `$ref` becomes a named type, so cycles end and the text is linear in the schema.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use indexmap::IndexSet;
+use serde_json::{Map, Value};
+
+use super::comment;
+use crate::catalog::names::{property, quoted};
+use crate::catalog::schema::Scope;
+use crate::catalog::words::{one_line, summary};
+
+const UNKNOWN: &str = "unknown";
+const ANY_OBJECT: &str = "Record<string, unknown>";
+/// Names that the declarations themselves use.
+const RESERVED: [&str; 4] = ["Promise", "Record", "Tools", "Uint8Array"];
+/// How far a chain of references is searched for a cycle.
+const MAX_CHAIN: usize = 256;
+
+/// How much of a schema is written.
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    /// Characters of each property's description.
+    pub notes: usize,
+    /// Objects nested deeper than this are just `object`.
+    pub depth: usize,
+    /// A longer `enum` is just its type.
+    pub variants: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Direction {
+    Arguments,
+    Result,
+}
+
+/// The named types of one text.
+#[derive(Default)]
+pub(super) struct Aliases {
+    /// By the identity of the schema's owner, the reference and the direction.
+    names: HashMap<(usize, String, Direction), String>,
+    uses: HashMap<String, usize>,
+    pub text: String,
+}
+
+impl Aliases {
+    fn fresh_name(&mut self, reference: &str) -> String {
+        let last = reference.rsplit('/').next().unwrap_or_default();
+        let words = crate::text::head(last, 60).split(|c: char| !c.is_ascii_alphanumeric());
+        let mut name: String =
+            words.filter(|word| !word.is_empty()).map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || RESERVED.contains(&name.as_str()) {
+            name.insert_str(0, "Type");
+        }
+        let uses = self.uses.entry(name.clone()).or_default();
+        *uses += 1;
+        if *uses == 1 { name } else { format!("{name}_{uses}") }
+    }
+}
+
+/// A type's text, and whether it needs parentheses inside an array or an intersection.
+#[derive(PartialEq, Eq, Hash)]
+struct Type {
+    text: String,
+    compound: bool,
+}
+
+impl Type {
+    fn plain(text: impl Into<String>) -> Self {
+        Self { text: text.into(), compound: false }
+    }
+
+    fn operand(&self) -> String {
+        if self.compound { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    fn union(types: impl IntoIterator<Item = Self>) -> Self {
+        let types: IndexSet<_> = types.into_iter().collect();
+        if types.iter().any(|one| one.text == UNKNOWN) {
+            return Self::plain(UNKNOWN);
+        }
+        Self::join(types, " | ", |one| one.text.clone())
+    }
+
+    fn intersection(types: impl IntoIterator<Item = Self>) -> Self {
+        let mut types: IndexSet<_> = types.into_iter().filter(|one| one.text != UNKNOWN).collect();
+        if types.len() > 1 {
+            types.retain(|one| one.text != ANY_OBJECT);
+        }
+        Self::join(types, " & ", Self::operand)
+    }
+
+    fn join(mut types: IndexSet<Self>, operator: &str, write: impl Fn(&Self) -> String) -> Self {
+        if types.len() <= 1 {
+            return types.pop().unwrap_or_else(|| Self::plain(UNKNOWN));
+        }
+        Self { text: types.iter().map(write).collect::<Vec<_>>().join(operator), compound: true }
+    }
+}
+
+pub(super) struct Writer<'a> {
+    pub scope: Scope<'a>,
+    /// Tells this schema's own definitions from another's of the same name.
+    pub owner: usize,
+    pub style: Style,
+    pub direction: Direction,
+    pub aliases: &'a mut Aliases,
+    /// Named types that are still to be written, each with the depth where it was first met.
+    pub pending: VecDeque<(String, &'a Value, usize)>,
+    /// The schemas that may still be visited. The rest are `unknown`.
+    pub steps: usize,
+}
+
+impl<'a> Writer<'a> {
+    /// The type of the whole schema. The named types that it needs are added to the aliases.
+    pub fn write(mut self) -> String {
+        let root = self.any(self.scope.root, 0);
+        while let Some((name, schema, depth)) = self.pending.pop_front() {
+            let written = if self.is_circular(schema) { Type::plain(UNKNOWN) } else { self.any(schema, depth) };
+            self.aliases.text += &format!("type {name} = {};\n", written.text);
+        }
+        root.text
+    }
+
+    fn any(&mut self, schema: &'a Value, depth: usize) -> Type {
+        let keywords = match schema {
+            Value::Object(keywords) if self.steps > 0 => keywords,
+            Value::Bool(false) => return Type::plain("never"),
+            _ => return Type::plain(UNKNOWN),
+        };
+        self.steps -= 1;
+        let list = |key| keywords.get(key).and_then(Value::as_array);
+        let mut parts = Vec::new();
+        parts.extend(keywords.get("$ref").and_then(Value::as_str).map(|reference| self.reference(reference, depth)));
+        for schema in list("allOf").into_iter().flatten() {
+            parts.push(self.any(schema, depth));
+        }
+        for options in ["anyOf", "oneOf"].into_iter().filter_map(list) {
+            parts.push(Type::union(options.iter().map(|schema| self.any(schema, depth))));
+        }
+        parts.retain(|part| part.text != UNKNOWN);
+        let says_more = ["properties", "items", "enum", "const"].iter().any(|key| keywords.contains_key(*key));
+        let own = (parts.is_empty() || says_more).then(|| self.own(keywords, depth));
+        let whole = Type::intersection(own.into_iter().chain(parts));
+        let nullable = keywords.get("nullable") == Some(&Value::Bool(true));
+        if nullable { Type::union([whole, Type::plain("null")]) } else { whole }
+    }
+
+    /// What a schema says without referring to others.
+    fn own(&mut self, keywords: &'a Map<String, Value>, depth: usize) -> Type {
+        let values = keywords
+            .get("const")
+            .map(std::slice::from_ref)
+            .or(keywords.get("enum").and_then(Value::as_array).map(Vec::as_slice));
+        if let Some(values) = values.filter(|values| values.len() <= self.style.variants) {
+            return Type::union(values.iter().map(literal));
+        }
+        let has = |keys: &[&str]| keys.iter().any(|key| keywords.contains_key(*key));
+        let names: IndexSet<&str> = match keywords.get("type") {
+            Some(Value::String(name)) => [name.as_str()].into(),
+            Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+            _ if has(&["properties", "additionalProperties"]) => ["object"].into(),
+            _ if has(&["items", "prefixItems"]) => ["array"].into(),
+            _ => IndexSet::new(),
+        };
+        let is_binary = keywords.get("format").is_some_and(|format| format == "binary");
+        Type::union(names.into_iter().map(|name| match name {
+            "object" => self.object(keywords, depth),
+            "array" => self.array(keywords, depth),
+            "string" if is_binary && self.direction == Direction::Result => Type::plain("Uint8Array"),
+            "string" if is_binary => Type::union([Type::plain("Uint8Array"), Type::plain("string")]),
+            "integer" => Type::plain("number"),
+            "string" | "number" | "boolean" | "null" => Type::plain(name),
+            _ => Type::plain(UNKNOWN),
+        }))
+    }
+
+    fn object(&mut self, keywords: &'a Map<String, Value>, depth: usize) -> Type {
+        let properties =
+            keywords.get("properties").and_then(Value::as_object).filter(|properties| !properties.is_empty());
+        let others = keywords.get("additionalProperties");
+        if depth >= self.style.depth {
+            return Type::plain("object");
+        }
+        let Some(properties) = properties else {
+            return match others.map(|schema| self.any(schema, depth + 1).text).as_deref() {
+                Some("never") if !keywords.contains_key("patternProperties") => Type::plain("{}"),
+                None | Some(UNKNOWN | "never") => Type::plain(ANY_OBJECT),
+                // `Record` would be an error in a type that refers to itself.
+                Some(values) => Type::plain(format!("{{ [key: string]: {values} }}")),
+            };
+        };
+        let required = keywords.get("required").and_then(Value::as_array).into_iter().flatten();
+        let required: HashSet<_> = required.filter_map(Value::as_str).collect();
+        let mut members = Vec::new();
+        for (name, schema) in properties {
+            if self.steps == 0 {
+                break;
+            }
+            let optional = if required.contains(name.as_str()) { "" } else { "?" };
+            members.push(format!(
+                "{}{}{optional}: {}",
+                self.note(schema),
+                property(name),
+                self.any(schema, depth + 1).text
+            ));
+        }
+        if members.len() < properties.len() || others.is_some_and(|others| others != false) {
+            members.push("[key: string]: unknown".into());
+        }
+        Type::plain(format!("{{ {} }}", members.join("; ")))
+    }
+
+    fn array(&mut self, keywords: &'a Map<String, Value>, depth: usize) -> Type {
+        let items = keywords.get("items");
+        if let Some(tuple) = keywords.get("prefixItems").or(items).and_then(Value::as_array) {
+            let members: Vec<_> = tuple.iter().map(|schema| self.any(schema, depth).text).collect();
+            return Type::plain(format!("[{}]", members.join(", ")));
+        }
+        Type::plain(format!("{}[]", self.any(items.unwrap_or(&Value::Null), depth).operand()))
+    }
+
+    /// What a type cannot say: the description, the format and the default.
+    fn note(&self, schema: &Value) -> String {
+        if self.style.notes == 0 {
+            return String::new();
+        }
+        let shorten = if self.style.notes < 200 { summary } else { one_line };
+        let description = schema["description"].as_str().map(|text| shorten(text, self.style.notes));
+        let format =
+            schema["format"].as_str().filter(|format| ["date", "date-time", "time", "duration"].contains(format));
+        let default = schema.get("default").filter(|value| !value.is_null() && self.direction == Direction::Arguments);
+        let default = default.map(|value| format!("@default {}", one_line(&value.to_string(), 40)));
+        let parts: Vec<_> =
+            [description, format.map(|format| format!("@format {format}")), default].into_iter().flatten().collect();
+        comment(&parts.join(" ")).map(|comment| comment + " ").unwrap_or_default()
+    }
+
+    fn reference(&mut self, reference: &str, depth: usize) -> Type {
+        let Some((target, shared)) = self.scope.follow(reference) else { return Type::plain(UNKNOWN) };
+        if target["type"] == "object" && depth >= self.style.depth {
+            return Type::plain("object");
+        }
+        let owner =
+            self.scope.definitions.filter(|_| shared).map_or(self.owner, |shared| std::ptr::from_ref(shared).addr());
+        let key = (owner, reference.to_owned(), self.direction);
+        if let Some(name) = self.aliases.names.get(&key) {
+            return Type::plain(name);
+        }
+        let name = self.aliases.fresh_name(reference);
+        self.aliases.names.insert(key, name.clone());
+        self.pending.push_back((name.clone(), target, depth));
+        Type::plain(name)
+    }
+
+    /// Whether a schema may lead back to itself with no object or array between, which TypeScript refuses.
+    fn is_circular(&self, start: &'a Value) -> bool {
+        let mut waiting = vec![start];
+        for _ in 0..MAX_CHAIN {
+            let Some(schema) = waiting.pop() else { return false };
+            let target = schema["$ref"].as_str().and_then(|reference| self.scope.follow(reference));
+            waiting.extend(target.map(|(target, _)| target));
+            let parts = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array());
+            waiting.extend(parts.flatten().take(MAX_CHAIN));
+        }
+        true
+    }
+}
+
+fn literal(value: &Value) -> Type {
+    Type::plain(match value {
+        Value::String(text) => quoted(text),
+        Value::Array(_) => "unknown[]".into(),
+        Value::Object(_) => ANY_OBJECT.into(),
+        _ => value.to_string(),
+    })
+}

@@ -1,0 +1,159 @@
+//! One listing, with every spelling of every name worked out. It is the same for all callers.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use super::names::{identifier, segments};
+use super::search::Postings;
+use super::tool::Spelling;
+use super::{CLIENT, Tool};
+use crate::backend::{Listing, ToolSpec};
+use crate::config::{BackendConfig, BackendKind, Exposure};
+use crate::request::ClientTool;
+use crate::text::clip;
+
+const MAX_NAME_BYTES: usize = 256;
+/// Joins a path into a key. No name holds it.
+const SEPARATOR: &str = "\0";
+
+pub(super) struct Index {
+    pub description: Option<String>,
+    pub instructions: Option<String>,
+    pub tools: Vec<Arc<Tool>>,
+    pub warnings: Vec<String>,
+    by_original_name: HashMap<String, usize>,
+    paths: Paths,
+    postings: OnceLock<Postings>,
+}
+
+/// What is at one path, as positions in [`Index::tools`].
+#[derive(Default)]
+pub(super) struct Entry {
+    /// The tools that can be spelt so. The first that is granted has the name.
+    pub tools: Vec<usize>,
+    /// The tools in this group, at any depth.
+    pub below: Vec<usize>,
+}
+
+#[derive(Default)]
+struct Paths(HashMap<String, Entry>);
+
+impl Paths {
+    /// Says whether the tool comes first at that path.
+    fn add<S: std::borrow::Borrow<str>>(&mut self, path: &[S], tool: usize) -> bool {
+        let push = |list: &mut Vec<usize>| list.extend((list.last() != Some(&tool)).then_some(tool));
+        for length in 1..path.len() {
+            push(&mut self.0.entry(path[..length].join(SEPARATOR)).or_default().below);
+        }
+        let entry = self.0.entry(path.join(SEPARATOR)).or_default();
+        push(&mut entry.tools);
+        entry.tools[0] == tool
+    }
+
+    /// Exact names go in first, so that they win every clash. A tool that loses one keeps its exact name.
+    fn spell(&mut self, names: &[Option<String>]) -> Vec<Spelling> {
+        for (tool, name) in names.iter().enumerate().filter_map(|(tool, name)| Some((tool, name.as_deref()?))) {
+            self.add(&[name], tool);
+            self.add(&segments(name), tool);
+        }
+        let spell = |(tool, name): (usize, &Option<String>)| {
+            let Some(name) = name else { return Spelling::default() };
+            let joined = identifier(name);
+            let nested: Vec<_> = segments(name).into_iter().map(identifier).collect();
+            Spelling {
+                joined: if self.add(&[joined.as_str()], tool) { joined } else { name.clone() },
+                nested: if self.add(&nested, tool) {
+                    nested
+                } else {
+                    segments(name).into_iter().map(Into::into).collect()
+                },
+                shown: name.clone(),
+            }
+        };
+        names.iter().enumerate().map(spell).collect()
+    }
+}
+
+impl Index {
+    pub fn new(backend: &str, config: &BackendConfig, listing: Listing) -> Self {
+        let Listing { description, instructions, tools: mut specs, definitions, mut warnings } = listing;
+        let mut by_original_name = HashMap::with_capacity(specs.len());
+        specs.retain(|ToolSpec { name, .. }| {
+            let fault = if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
+                "its name is empty, too long or unprintable"
+            } else if by_original_name.contains_key(name) {
+                "an earlier one has its name"
+            } else {
+                by_original_name.insert(name.clone(), by_original_name.len());
+                return true;
+            };
+            warnings.push(format!("a tool {:?} is left out: {fault}", clip(name, 60)));
+            false
+        });
+        for (name, tool) in &config.tools {
+            let missing = [name].into_iter().chain(tool.undo.as_ref().map(|undo| &undo.tool));
+            let missing = missing.filter(|name| !by_original_name.contains_key(*name));
+            warnings.extend(missing.map(|name| format!("the config names a tool `{name}`, which is not listed")));
+        }
+
+        let mut paths = Paths::default();
+        let spellings = paths.spell(&shown_names(config, &specs, &mut warnings));
+        let tool = |(spec, spelling)| Arc::new(Tool::new(backend, config, spec, spelling, definitions.clone()));
+        let tools = specs.into_iter().zip(spellings).map(tool).collect();
+        Self { description, instructions, tools, warnings, by_original_name, paths, postings: OnceLock::new() }
+    }
+
+    pub fn of_client(tools: &[ClientTool]) -> Self {
+        let spec = |tool: &ClientTool| ToolSpec {
+            name: tool.name.clone(),
+            description: tool.description.clone(),
+            input_schema: tool.input_schema.clone(),
+            ..ToolSpec::default()
+        };
+        let defaults = BackendKind::Mock { tools: Default::default() }.into();
+        Self::new(CLIENT, &defaults, Listing { tools: tools.iter().map(spec).collect(), ..Listing::default() })
+    }
+
+    pub fn by_original_name(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.by_original_name.get(name).map(|&at| &self.tools[at])
+    }
+
+    pub fn entry(&self, path: &[&str]) -> Option<&Entry> {
+        match path {
+            [name] => self.paths.0.get(*name),
+            _ => self.paths.0.get(&path.join(SEPARATOR)),
+        }
+    }
+
+    pub fn postings(&self) -> &Postings {
+        self.postings.get_or_init(|| Postings::new(&self.tools))
+    }
+}
+
+/// The name under which scripts see each tool, or `None` for a hidden one. No two are the same, and a `rename` has
+/// the first claim, so that a backend cannot take the name over by listing a new tool.
+fn shown_names(config: &BackendConfig, specs: &[ToolSpec], warnings: &mut Vec<String>) -> Vec<Option<String>> {
+    let mut names = vec![None; specs.len()];
+    let mut taken = HashSet::with_capacity(specs.len());
+    for renamed in [true, false] {
+        for (spec, shown) in specs.iter().zip(&mut names) {
+            let rename = config.tools.get(&spec.name).and_then(|tool| tool.rename.as_ref());
+            if rename.is_some() != renamed || config.exposure_of(&spec.name) == Exposure::Hidden {
+                continue;
+            }
+            let wanted = rename.unwrap_or(&spec.name);
+            let mut name = wanted.clone();
+            let mut number = 1;
+            while !taken.insert(name.clone()) {
+                number += 1;
+                name = format!("{wanted}_{number}");
+            }
+            if number > 1 {
+                warnings
+                    .push(format!("`{}` is offered as `{name}`, since another tool is called `{wanted}`", spec.name));
+            }
+            *shown = Some(name);
+        }
+    }
+    names
+}

@@ -1,0 +1,118 @@
+//! An upper bound on the work of validating one value, found before any is done.
+//!
+//! The validator cannot be interrupted, and a few references and alternatives make its work exponential in the depth
+//! of the schema or of the value. This walk takes every branch that it could take, and gives up at a limit.
+
+use serde_json::{Map, Value};
+
+use super::prepare::children;
+use crate::limits::MAX_JSON_DEPTH;
+
+/// Room for a reference and an alternative at each level of the deepest value.
+const MAX_DEPTH: usize = 4 * MAX_JSON_DEPTH;
+const BYTES_PER_STEP: usize = 32;
+
+pub(super) struct Meter<'a> {
+    root: &'a Value,
+    pub left: usize,
+}
+
+impl<'a> Meter<'a> {
+    /// `root` is a prepared schema.
+    pub fn new(root: &'a Value, steps: usize) -> Self {
+        Self { root, left: steps }
+    }
+
+    /// `None` if the steps run out.
+    pub fn validation(&mut self, value: &Value) -> Option<()> {
+        self.apply(self.root, value, 0)
+    }
+
+    /// `None` if some part of the schema loops or multiplies, whatever the value.
+    pub fn expansion(&mut self, schema: &Value) -> Option<()> {
+        self.apply(schema, &Value::Null, 0)?;
+        children(schema).into_iter().try_for_each(|child| self.expansion(child))
+    }
+
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.left = self.left.checked_sub(steps)?;
+        Some(())
+    }
+
+    fn apply(&mut self, schema: &Value, value: &Value, depth: usize) -> Option<()> {
+        self.spend(1)?;
+        let Value::Object(keywords) = schema else { return Some(()) };
+        (depth < MAX_DEPTH).then_some(())?;
+        let before = self.left;
+        let mut repeats = false;
+        for (key, argument) in keywords {
+            repeats |= key.starts_with("unevaluated");
+            self.keyword(key, argument, value, depth + 1)?;
+        }
+        // To learn what was evaluated, the validator goes through the other keywords again.
+        self.spend(if repeats { 2 * (before - self.left) } else { 0 })
+    }
+
+    fn keyword(&mut self, key: &str, argument: &Value, value: &Value, depth: usize) -> Option<()> {
+        match (key, argument, value) {
+            ("$ref", Value::String(reference), _) => {
+                self.apply(&self.root["$defs"][reference.rsplit('/').next()?], value, depth)
+            }
+            ("not" | "if" | "then" | "else", ..) => self.apply(argument, value, depth),
+            ("allOf" | "anyOf" | "oneOf", Value::Array(list), _) => {
+                list.iter().try_for_each(|schema| self.apply(schema, value, depth))
+            }
+            ("dependentSchemas", Value::Object(map), _) => {
+                map.values().try_for_each(|schema| self.apply(schema, value, depth))
+            }
+            ("items" | "contains" | "unevaluatedItems", _, Value::Array(items)) => {
+                items.iter().try_for_each(|item| self.apply(argument, item, depth))
+            }
+            ("prefixItems", Value::Array(list), Value::Array(items)) => {
+                list.iter().zip(items).try_for_each(|(schema, item)| self.apply(schema, item, depth))
+            }
+            ("enum" | "const" | "required" | "dependentRequired", ..) => self.read(argument),
+            ("uniqueItems", _, Value::Array(_)) | ("minLength" | "maxLength", _, Value::String(_)) => self.read(value),
+            ("pattern", Value::String(pattern), Value::String(text)) => self.search(pattern, text),
+            (_, _, Value::Object(members)) => self.members(key, argument, members, depth),
+            _ => Some(()),
+        }
+    }
+
+    fn members(&mut self, key: &str, argument: &Value, members: &Map<String, Value>, depth: usize) -> Option<()> {
+        match (key, argument) {
+            ("properties", Value::Object(schemas)) => members.iter().try_for_each(|(name, member)| {
+                self.spend(name.len() / BYTES_PER_STEP)?;
+                self.apply(schemas.get(name).unwrap_or(&Value::Null), member, depth)
+            }),
+            ("patternProperties", Value::Object(schemas)) => schemas.iter().try_for_each(|(pattern, schema)| {
+                members
+                    .iter()
+                    .try_for_each(|(name, member)| self.search(pattern, name).and(self.apply(schema, member, depth)))
+            }),
+            ("additionalProperties" | "unevaluatedProperties", _) => {
+                members.values().try_for_each(|member| self.apply(argument, member, depth))
+            }
+            ("propertyNames", _) => members.keys().try_for_each(|name| {
+                self.spend(name.len() / BYTES_PER_STEP)?;
+                self.apply(argument, &name.as_str().into(), depth)
+            }),
+            _ => Some(()),
+        }
+    }
+
+    /// A regular expression takes time in proportion to the text and to its own size.
+    fn search(&mut self, pattern: &str, text: &str) -> Option<()> {
+        self.spend(1 + text.len().saturating_mul(1 + pattern.len() / 8) / BYTES_PER_STEP)
+    }
+
+    /// For a keyword that goes through the whole of a value.
+    fn read(&mut self, value: &Value) -> Option<()> {
+        self.spend(1 + value.as_str().map_or(0, str::len) / BYTES_PER_STEP)?;
+        match value {
+            Value::Array(items) => items.iter().try_for_each(|item| self.read(item)),
+            Value::Object(members) => members.values().try_for_each(|member| self.read(member)),
+            _ => Some(()),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! One namespace as one caller sees it. Every answer reaches tools through here, so none can show an ungranted one.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::index::Index;
+use super::names::{identifier, segments};
+use super::{CLIENT, Source, Tool};
+use crate::config::Exposure;
+use crate::grants::Grants;
+
+pub(super) struct Shelf<'a> {
+    /// `None` for `client`.
+    source: Option<&'a Source>,
+    /// The error is why the backend is down.
+    pub index: Result<Arc<Index>, Arc<str>>,
+    grants: &'a Grants,
+}
+
+/// What is at a path. A tool `order` beside `order.create` is a group too.
+#[derive(Default, serde::Serialize)]
+pub(super) struct Member {
+    pub tool: Option<String>,
+    pub group: bool,
+    /// The path is the tool's name as it stands, not another spelling.
+    #[serde(skip)]
+    pub exact: bool,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn of_source(source: &'a Source, index: Result<Arc<Index>, Arc<str>>, grants: &'a Grants) -> Self {
+        Self { source: Some(source), index, grants }
+    }
+
+    pub fn of_client(index: Arc<Index>, grants: &'a Grants) -> Self {
+        Self { source: None, index: Ok(index), grants }
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.source.map_or(CLIENT, |source| &source.name)
+    }
+
+    pub fn is_flat(&self) -> bool {
+        self.source.is_some_and(|source| source.config.flat)
+    }
+
+    pub fn shows(&self, tool: &Tool) -> bool {
+        match self.source {
+            Some(_) => tool.exposure != Exposure::Hidden && self.grants.permits(&tool.id),
+            None => !self.grants.denies(&tool.id),
+        }
+    }
+
+    /// A backend that is up, and has nothing for this caller, is no namespace.
+    pub fn exists(&self) -> bool {
+        self.index.is_err() || self.tools().next().is_some()
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.index.iter().flat_map(|index| &index.tools).filter(|tool| self.shows(tool))
+    }
+
+    pub fn by_original_name(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.index.as_ref().ok()?.by_original_name(name).filter(|tool| self.shows(tool))
+    }
+
+    pub fn tool_at(&self, path: &[&str]) -> Option<&Arc<Tool>> {
+        let index = self.index.as_ref().ok()?;
+        index.entry(path)?.tools.iter().map(|&at| &index.tools[at]).find(|tool| self.shows(tool))
+    }
+
+    /// The tools of the group at a path that is not empty, at any depth.
+    pub fn tools_below(&self, path: &[&str]) -> impl Iterator<Item = &Arc<Tool>> {
+        let group = self.index.as_ref().ok().and_then(|index| Some((index, index.entry(path)?)));
+        let tools = group.into_iter().flat_map(|(index, entry)| entry.below.iter().map(|&at| &index.tools[at]));
+        tools.filter(|tool| self.shows(tool))
+    }
+
+    pub fn member(&self, path: &[&str]) -> Option<Member> {
+        if self.index.is_err() {
+            return self.presumed(path);
+        }
+        let tool = self.tool_at(path);
+        let group = self.tools_below(path).next().is_some();
+        let exact = tool.is_some_and(|tool| {
+            tool.spelling.shown == path[0] || tool.spelling.shown.split('.').eq(path.iter().copied())
+        });
+        (tool.is_some() || group).then(|| Member { tool: tool.map(|tool| tool.id.clone()), group, exact })
+    }
+
+    /// While a backend is down any name may be a tool, so that calling it tells the script what is wrong.
+    fn presumed(&self, path: &[&str]) -> Option<Member> {
+        if path.last() == Some(&"toJSON") {
+            return None;
+        }
+        let written = path.join(".");
+        let spelt = identifier(&written);
+        let mut configured = self.source?.config.tools.iter();
+        let renamed = configured.find(|(_, tool)| tool.rename.as_deref().is_some_and(|name| identifier(name) == spelt));
+        let name = renamed.map(|(name, _)| name).filter(|name| self.grants.permits(&format!("{}.{name}", self.name())));
+        Some(Member { tool: Some(format!("{}.{}", self.name(), name.unwrap_or(&written))), group: true, exact: false })
+    }
+
+    /// One key for each tool or group in the group at a path.
+    pub fn keys(&self, path: &[&str]) -> IndexSet<String> {
+        let key = |tool: &Arc<Tool>| {
+            let nested = &tool.spelling.nested;
+            if nested.iter().zip(path).all(|(step, given)| step == given) {
+                return nested.get(path.len()).cloned();
+            }
+            let exact = segments(&tool.spelling.shown);
+            exact.get(path.len()).filter(|_| exact.starts_with(path)).map(|&step| step.to_owned())
+        };
+        if path.is_empty() {
+            self.tools().filter_map(key).collect()
+        } else {
+            self.tools_below(path).filter_map(key).collect()
+        }
+    }
+}

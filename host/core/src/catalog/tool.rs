@@ -1,0 +1,107 @@
+//! One tool, as its backend listed it and the config adjusted it.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+
+use super::names::{accessor, identifier};
+use super::schema::{Checker, Schema};
+use super::{declare, words};
+use crate::Json;
+use crate::backend::ToolSpec;
+use crate::config::{BackendConfig, BackendKind, Exposure};
+
+pub struct Tool {
+    /// `BACKEND.ORIGINAL_NAME`.
+    pub id: String,
+    pub backend: String,
+    /// The name in its backend's listing.
+    pub name: String,
+    /// Its key on `tools`, such as `mcp__crm__book`.
+    pub key: String,
+    pub description: String,
+    pub read_only: bool,
+    pub exposure: Exposure,
+    pub(super) spelling: Spelling,
+    pub(super) input: Option<Schema>,
+    pub(super) output: Option<Schema>,
+    checker: OnceLock<Result<Checker, String>>,
+}
+
+/// The names that reach a tool within its namespace. A hidden tool has none.
+#[derive(Default)]
+pub(super) struct Spelling {
+    /// `seat-map.get`, after any `rename`.
+    pub shown: String,
+    /// `seat_map_get`.
+    pub joined: String,
+    /// `seat_map`, `get`.
+    pub nested: Vec<String>,
+}
+
+impl Tool {
+    pub(super) fn new(
+        backend: &str,
+        config: &BackendConfig,
+        spec: ToolSpec,
+        spelling: Spelling,
+        definitions: Option<Arc<Value>>,
+    ) -> Self {
+        let is_mcp = matches!(config.kind, BackendKind::McpStdio { .. } | BackendKind::McpHttp { .. });
+        let configured = config.tools.get(&spec.name).and_then(|tool| tool.read_only);
+        let schema = |text| Schema { text, definitions: definitions.clone() };
+        Self {
+            id: format!("{backend}.{}", spec.name),
+            backend: backend.to_owned(),
+            key: format!("mcp__{}__{}", identifier(backend), spelling.joined),
+            description: spec.description,
+            read_only: configured.unwrap_or(spec.read_only && (config.trust_hints || !is_mcp)),
+            exposure: config.exposure_of(&spec.name),
+            name: spec.name,
+            spelling,
+            input: spec.input_schema.map(schema),
+            output: spec.output_schema.map(schema),
+            checker: OnceLock::new(),
+        }
+    }
+
+    /// Checks arguments against the schema, which is compiled on first use. The error says what to change.
+    pub fn validate(&self, arguments: &Json) -> Result<(), String> {
+        let Some(Ok(checker)) = self.checker() else { return Ok(()) };
+        checker.check(arguments).map_err(|problems| format!("{problems}. Expected: {}", declare::expected(self)))
+    }
+
+    /// A schema that stands alone.
+    pub fn input_schema(&self) -> Json {
+        self.input.as_ref().map_or_else(|| Json::of(&json!({ "type": "object" })), Schema::standalone)
+    }
+
+    pub fn output_schema(&self) -> Option<Json> {
+        self.output.as_ref().map(Schema::standalone)
+    }
+
+    /// Its description and TypeScript signature.
+    pub fn declaration(&self) -> String {
+        declare::one(self)
+    }
+
+    /// How a script writes it, such as `tools.crm.seat_map.get`.
+    pub fn path(&self) -> String {
+        let steps = std::iter::once(&self.backend).chain(&self.spelling.nested);
+        steps.fold("tools".to_owned(), |path, step| path + &accessor(step))
+    }
+
+    /// The first sentence of its description, on one line.
+    pub fn summary(&self) -> String {
+        words::summary(&self.description, 160)
+    }
+
+    /// Why its arguments go unchecked, if it has a schema and they do.
+    pub(super) fn schema_fault(&self) -> Option<&String> {
+        self.checker()?.as_ref().err()
+    }
+
+    fn checker(&self) -> Option<&Result<Checker, String>> {
+        self.input.as_ref().map(|schema| self.checker.get_or_init(|| Checker::new(schema)))
+    }
+}
