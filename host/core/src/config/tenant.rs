@@ -9,17 +9,13 @@ use url::Url;
 use crate::grants::Globs;
 use crate::limits::LimitOverrides;
 
-#[derive(Clone, Debug, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TenantConfig {
     /// Each is the token itself, or `sha256:HEX`.
-    #[schema(value_type = Vec<String>, write_only)]
     pub tokens: Vec<SecretString>,
-    #[schema(value_type = Vec<String>, write_only)]
     pub approver_tokens: Vec<SecretString>,
-    #[schema(value_type = BTreeMap<String, String>, write_only)]
     pub hmac_keys: BTreeMap<String, SecretString>,
-    #[schema(value_type = BTreeMap<String, String>, write_only)]
     pub secrets: BTreeMap<String, SecretString>,
     pub allow: Globs,
     pub deny: Globs,
@@ -33,13 +29,9 @@ pub struct TenantConfig {
     pub runs_per_second: Option<f64>,
     pub fuel_per_day: Option<u64>,
     pub storage_mb: u64,
-    #[schema(value_type = Option<String>)]
     pub before_call: Option<Url>,
-    #[schema(value_type = Option<String>)]
     pub after_call: Option<Url>,
-    #[schema(value_type = Option<String>)]
     pub webhook: Option<Url>,
-    #[schema(value_type = Option<String>, write_only)]
     pub hook_secret: Option<SecretString>,
 }
 
