@@ -5,14 +5,18 @@
 
 pub mod audit;
 pub mod backend;
+mod broker;
 pub mod catalog;
 pub mod config;
+mod execution;
 pub mod grants;
 pub mod hooks;
+mod journal;
 pub mod json;
 pub mod keyring;
 pub mod limits;
 pub mod observer;
+mod pool;
 pub mod recorder;
 pub mod refusal;
 pub mod request;

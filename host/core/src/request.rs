@@ -32,6 +32,15 @@ pub struct RunRequest {
     pub profile: Profile,
 }
 
+impl RunRequest {
+    /// Roughly what it holds in memory.
+    pub fn size(&self) -> usize {
+        let json = |json: &Option<Json>| json.as_ref().map_or(0, Json::size);
+        let tools = self.client_tools.iter().map(|tool| tool.description.len() + json(&tool.input_schema));
+        self.code.len() + json(&self.variables) + tools.sum::<usize>()
+    }
+}
+
 /// A tool that the caller answers itself.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

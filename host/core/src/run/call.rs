@@ -99,11 +99,15 @@ pub enum Payload {
 }
 
 impl Payload {
-    pub fn size(&self) -> usize {
+    pub fn as_bytes(&self) -> &[u8] {
         match self {
-            Self::Json(json) => json.size(),
-            Self::Bytes(bytes) => bytes.len(),
+            Self::Json(json) => json.as_str().as_bytes(),
+            Self::Bytes(bytes) => bytes,
         }
+    }
+
+    pub fn size(&self) -> usize {
+        self.as_bytes().len()
     }
 
     /// Bytes become base64, as they do when a script returns them.
@@ -123,6 +127,12 @@ pub struct ToolFailure {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<Json>,
+}
+
+impl ToolFailure {
+    pub fn size(&self) -> usize {
+        self.message.len() + self.data.as_ref().map_or(0, Json::size)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

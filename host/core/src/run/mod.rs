@@ -1,5 +1,6 @@
 //! The one way out: what a caller learns about a run.
 
+mod budget;
 mod call;
 
 use serde::{Deserialize, Serialize};
@@ -244,4 +245,19 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Pass it as `cursor` for the rest. `null` on the last page.
     pub next_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// Takes up to `limit + 1` items. The extra one only shows that there is another page.
+    pub fn of(mut items: Vec<T>, limit: usize, cursor_after: impl FnOnce(&T) -> String) -> Self {
+        let has_more = items.len() > limit;
+        items.truncate(limit);
+        Self { next_cursor: items.last().filter(|_| has_more).map(cursor_after), items }
+    }
+}
+
+impl<T> Default for Page<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), next_cursor: None }
+    }
 }

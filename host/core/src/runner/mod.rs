@@ -1,22 +1,37 @@
-//! Starts runs and answers for them.
-#![allow(unused_variables)]
+//! Starts runs and answers for them. Every method checks the role and the ownership itself.
 
+mod access;
+mod control;
+mod housekeeping;
+mod lifecycle;
+mod options;
+mod read;
+mod submit;
+mod validation;
+
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::stream::BoxStream;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use crate::Refusal;
-use crate::config::Config;
+pub use self::submit::RunHandle;
+use crate::config::{Config, ServerConfig};
+use crate::execution::{Execution, Stop};
 use crate::hooks::HookSender;
 use crate::keyring::Keyring;
 use crate::observer::{Load, Observer};
+use crate::pool::Pool;
 use crate::recorder::Recorder;
-use crate::request::RunRequest;
-use crate::run::{Answer, Approval, CallId, Page, Run, RunEvent, RunId, RunSummary};
+use crate::run::{Run, RunId};
 use crate::sandbox::Sandbox;
-use crate::store::{Erasure, RunQuery, Scope, Store, StoreError, UsageQuery, UsageRow};
-use crate::tenants::{Caller, Directory, Viewer};
+use crate::store::{Store, StoreError};
+use crate::tenants::Directory;
+
+/// How long runs that were stopped at the end of a drain, and then the store, are waited for.
+const LAST_CALL: Duration = Duration::from_secs(5);
 
 /// What a [`Runner`] is made of.
 pub struct Parts {
@@ -31,19 +46,29 @@ pub struct Parts {
     pub keeps_house: bool,
 }
 
-/// Every method checks the role and the ownership itself.
 #[derive(Clone)]
-pub struct Runner {}
+pub struct Runner(Arc<Services>);
 
-/// Dropping it cancels the run, unless that is in the background, has an idempotency key or was answered as paused.
-pub struct RunHandle {}
+/// All that the runs of one process share.
+pub(crate) struct Services {
+    parts: Parts,
+    pub pool: Pool,
+    pub draining: CancellationToken,
+    server: ServerConfig,
+    roster: Mutex<Roster>,
+    /// The tasks that a drain waits for.
+    tasks: TaskTracker,
+    stopped: CancellationToken,
+}
 
-impl RunHandle {
-    pub fn id(&self) -> RunId { unimplemented!() }
-    /// Waits until the run ends or pauses. A background run is returned at once. Output is cut to its budget.
-    pub async fn settled(self) -> Result<Run, Refusal> { unimplemented!() }
-    /// Waits through any pause until the run ends.
-    pub async fn ended(self) -> Result<Run, Refusal> { unimplemented!() }
+/// The runs that this process answers for.
+#[derive(Default)]
+struct Roster {
+    live: HashMap<RunId, Arc<Execution>>,
+    /// Being claimed from the store. No two tasks of one process may do that for one run.
+    claiming: HashSet<RunId>,
+    /// Started here and since paused. A process that keeps no house resumes only these.
+    own_paused: HashSet<RunId>,
 }
 
 pub struct Replay {
@@ -53,31 +78,64 @@ pub struct Replay {
 }
 
 impl Runner {
-    pub async fn start(config: &Config, parts: Parts) -> Result<Self, StoreError> { unimplemented!() }
-    /// Validates and admits a request. A queue timeout comes later, from the handle.
-    pub async fn submit(&self, caller: Caller, request: RunRequest) -> Result<RunHandle, Refusal> { unimplemented!() }
-    /// The run, cut to its budget, after waiting up to `wait` for it to end or pause.
-    pub async fn get(&self, viewer: &Viewer, id: RunId, wait: Duration) -> Result<Run, Refusal> { unimplemented!() }
-    /// The run, uncut.
-    pub async fn get_whole(&self, viewer: &Viewer, id: RunId) -> Result<Run, Refusal> { unimplemented!() }
-    /// All that has happened so far, and then each change until the run ends.
-    pub async fn follow(&self, viewer: &Viewer, id: RunId) -> Result<BoxStream<'static, RunEvent>, Refusal> { unimplemented!() }
-    /// The query's scope is narrowed to the viewer's. The cursor is the next query's `before`.
-    pub async fn list(&self, viewer: &Viewer, query: RunQuery) -> Result<Page<RunSummary>, Refusal> { unimplemented!() }
-    pub async fn cancel(&self, viewer: &Viewer, id: RunId) -> Result<Run, Refusal> { unimplemented!() }
-    pub async fn undo(&self, viewer: &Viewer, id: RunId) -> Result<Run, Refusal> { unimplemented!() }
-    /// Decides a call, or gives a client tool its result.
-    pub async fn answer(&self, viewer: &Viewer, id: RunId, call: CallId, answer: Answer) -> Result<Run, Refusal> { unimplemented!() }
-    pub async fn approvals(&self, viewer: &Viewer, scope: Scope, cursor: Option<&str>, limit: usize) -> Result<Page<Approval>, Refusal> { unimplemented!() }
-    /// The cursor is the next query's `offset`.
-    pub async fn usage(&self, viewer: &Viewer, query: UsageQuery) -> Result<Page<UsageRow>, Refusal> { unimplemented!() }
-    /// Cancels the target's runs, erases it and audits that. For a tenant, shut it out in the directory first.
-    pub async fn erase(&self, viewer: &Viewer, target: Erasure) -> Result<(), Refusal> { unimplemented!() }
-    /// Runs a recorded run again from its journal, contacting no backend.
-    pub async fn replay(&self, id: RunId) -> Result<Replay, Refusal> { unimplemented!() }
-    pub fn load(&self) -> Load { unimplemented!() }
+    pub async fn start(config: &Config, parts: Parts) -> Result<Self, StoreError> {
+        let services = Arc::new(Services {
+            parts,
+            pool: Pool::new(&config.pool),
+            draining: CancellationToken::new(),
+            server: config.server.clone(),
+            roster: Mutex::default(),
+            tasks: TaskTracker::new(),
+            stopped: CancellationToken::new(),
+        });
+        services.start_housekeeping().await?;
+        Ok(Self(services))
+    }
+
+    pub fn load(&self) -> Load {
+        self.0.pool.load()
+    }
+
     /// Not draining, and the store takes writes.
-    pub fn is_ready(&self) -> bool { unimplemented!() }
+    pub fn is_ready(&self) -> bool {
+        !self.0.draining.is_cancelled() && self.0.recorder.is_healthy()
+    }
+
     /// Refuses new runs, lets the others end or hands them over, and flushes the store.
-    pub async fn drain(&self) { unimplemented!() }
+    pub async fn drain(&self) {
+        let services = &self.0;
+        services.draining.cancel();
+        services.tasks.close();
+        let patience = Duration::from_millis(services.server.drain_timeout_ms);
+        if tokio::time::timeout(patience, services.tasks.wait()).await.is_err() {
+            services.live_runs().iter().for_each(|run| run.stop.set(Stop::HandOver));
+            let _ = tokio::time::timeout(LAST_CALL, services.tasks.wait()).await;
+        }
+        services.stopped.cancel();
+        let leave = async {
+            services.recorder.flush().await?;
+            services.store.retire().await
+        };
+        if !matches!(tokio::time::timeout(LAST_CALL, leave).await, Ok(Ok(()))) {
+            tracing::error!("the store did not take the last records before the service stopped");
+        }
+    }
+}
+
+impl Services {
+    fn live(&self, id: RunId) -> Option<Arc<Execution>> {
+        self.roster.lock().live.get(&id).cloned()
+    }
+
+    fn live_runs(&self) -> Vec<Arc<Execution>> {
+        self.roster.lock().live.values().cloned().collect()
+    }
+}
+
+impl std::ops::Deref for Services {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.parts
+    }
 }

@@ -1,0 +1,227 @@
+//! One stretch of a run on this process: from when it is accepted or adopted until it ends, pauses or is handed over.
+
+mod calls;
+mod clock;
+mod ending;
+mod host;
+mod output;
+mod replay;
+mod session;
+mod stop;
+mod supervisor;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+pub use self::calls::OpenCall;
+use self::clock::{RunClock, millis};
+use self::output::OutputMeter;
+pub use self::replay::replay;
+use self::session::Session;
+pub use self::stop::{Stop, StopSignal};
+pub use self::supervisor::{Departure, Entrance};
+use crate::Json;
+use crate::catalog::Catalog;
+use crate::journal::{Document, Entry, Head, Journal, Playback, Seen};
+use crate::pool::{Account, Holding, Pace};
+use crate::recorder::Receipt;
+use crate::run::{Answer, CallId, RunStatus, Usage};
+use crate::runner::Services;
+use crate::sandbox::Job;
+use crate::store::{FIRST_FENCE, NewRun, PendingCall, Save, Step};
+use crate::tenants::{Caller, Tenant};
+
+pub struct Execution {
+    pub services: Arc<Services>,
+    pub head: Arc<Head>,
+    pub tenant: Arc<Tenant>,
+    pub catalog: Catalog,
+    pub stop: Arc<StopSignal>,
+    pub account: Arc<Account>,
+    /// Raised once the run is no longer this process's to answer for.
+    pub left: CancellationToken,
+    /// Calls that may be in flight at once.
+    pub call_slots: Semaphore,
+    pace: Arc<Pace>,
+    memory: Holding,
+    fence: u64,
+    /// What was billed when the run ended before, if it has been taken up again to be undone.
+    billed: Option<Usage>,
+    entered: Instant,
+    began: SystemTime,
+    state: Mutex<State>,
+    /// Raised when the script is over, which cancels its calls.
+    script_over: CancellationToken,
+    wake_script: Notify,
+    wake_supervisor: Notify,
+    wake_pending_calls: Notify,
+}
+
+struct State {
+    journal: Journal,
+    playback: Playback,
+    status: RunStatus,
+    clock: RunClock,
+    session: Session,
+    output: OutputMeter,
+    open_calls: HashMap<CallId, Arc<OpenCall>>,
+    /// Calls that the journal left unsettled. They go on once the replay has caught up.
+    resumable_calls: Vec<(CallId, String, Vec<u8>)>,
+    undelivered: VecDeque<CallId>,
+    answers: HashMap<CallId, Answer>,
+    result_bytes: usize,
+    calls_past_limit: usize,
+    guest_bytes: u64,
+    /// The script waits, and nothing but an answer from outside can wake it.
+    is_idle: bool,
+    /// The store may have signals that have not been read.
+    is_signalled: bool,
+    signals_seen: u64,
+}
+
+/// A stored run that this node has claimed.
+pub struct Claim {
+    pub fence: u64,
+    pub billed: Option<Usage>,
+}
+
+impl Execution {
+    pub fn new(services: Arc<Services>, caller: &Caller, journal: Journal, claim: Option<Claim>) -> Arc<Self> {
+        let (head, tenant) = (journal.head.clone(), caller.tenant.clone());
+        let (stop, account) = (Arc::<StopSignal>::default(), services.pool.account(&tenant.name));
+        let memory = services.pool.hold(&tenant.name, stop.clone());
+        memory.add((head.request.size() + journal.entries().iter().map(Entry::size).sum::<usize>()) as u64);
+        let outcomes = journal.calls().iter().filter_map(|line| line.settlement.as_ref()?.outcome.as_ref().ok());
+        let state = State {
+            playback: Playback::of(&journal),
+            status: if journal.ending().is_some() { RunStatus::Running } else { RunStatus::Queued },
+            clock: RunClock::new(journal.usage.wall_ms),
+            session: Session::default(),
+            output: OutputMeter::default(),
+            open_calls: HashMap::new(),
+            resumable_calls: Vec::new(),
+            undelivered: Playback::undelivered(&journal),
+            answers: HashMap::new(),
+            result_bytes: outcomes.map(|payload| payload.size()).sum(),
+            calls_past_limit: 0,
+            guest_bytes: 0,
+            is_idle: false,
+            is_signalled: claim.is_some(),
+            signals_seen: 0,
+            journal,
+        };
+        Arc::new(Self {
+            catalog: head.catalog(caller),
+            call_slots: Semaphore::new(head.limits.concurrent_calls.clamp(1, 1 << 20) as usize),
+            pace: services.pool.scheduler.pace(account.cpu.clone(), tenant.config.weight),
+            fence: claim.as_ref().map_or(FIRST_FENCE, |claim| claim.fence),
+            billed: claim.and_then(|claim| claim.billed),
+            entered: Instant::now(),
+            began: SystemTime::now(),
+            state: Mutex::new(state),
+            left: CancellationToken::new(),
+            script_over: CancellationToken::new(),
+            wake_script: Notify::new(),
+            wake_supervisor: Notify::new(),
+            wake_pending_calls: Notify::new(),
+            services,
+            head,
+            tenant,
+            stop,
+            account,
+            memory,
+        })
+    }
+
+    /// The run as it stands, uncut.
+    pub fn view(&self, seen: Seen) -> Document {
+        let mut state = self.state.lock();
+        state.journal.usage.wall_ms = millis(state.clock.elapsed());
+        state.journal.view(state.status, seen, |call| state.answers.contains_key(&call))
+    }
+
+    /// Says that the store has an answer or a cancellation for this run.
+    pub fn signal(&self) {
+        self.state.lock().is_signalled = true;
+        self.wake_supervisor.notify_one();
+    }
+
+    pub fn is_signalled(&self) -> bool {
+        self.state.lock().is_signalled
+    }
+
+    pub fn signals_seen(&self) -> u64 {
+        self.state.lock().signals_seen
+    }
+
+    /// Whether the run's end is news to someone who was told to come back for it.
+    pub fn owes_webhook(&self) -> bool {
+        self.billed.is_none() && self.state.lock().journal.was_acknowledged()
+    }
+
+    fn warn(&self, warning: String) {
+        self.state.lock().journal.warn(warning);
+    }
+
+    /// Hands the store all of the journal that it lacks.
+    pub fn save(&self, step: Step) -> Receipt {
+        self.save_from(&mut self.state.lock(), step, None)
+    }
+
+    /// The lock is held until the recorder has the chunk, which keeps chunks in order.
+    fn save_from(&self, state: &mut State, step: Step, pending: Option<PendingCall>) -> Receipt {
+        let mut save = self.describe_save(state, step);
+        save.journal = Some(state.journal.take_chunk());
+        save.pending.extend(pending);
+        self.services.recorder.save(save)
+    }
+
+    fn describe_save(&self, state: &mut State, step: Step) -> Save {
+        state.journal.usage.wall_ms = millis(state.clock.elapsed());
+        let new = || NewRun { created: self.head.created, idempotency: self.head.request.idempotency.clone() };
+        Save {
+            run: self.head.id,
+            owner: self.head.owner(),
+            new: (!state.journal.is_stored()).then(new),
+            fence: self.fence,
+            summary: Json::of(&state.journal.summary(state.status)),
+            journal: None,
+            pending: Vec::new(),
+            step,
+        }
+    }
+
+    /// Adds to the journal, and counts it against the memory budget.
+    fn append(&self, state: &mut State, entry: Entry) {
+        self.memory.add(entry.size() as u64);
+        state.journal.push(entry);
+    }
+}
+
+impl Head {
+    pub fn catalog(&self, caller: &Caller) -> Catalog {
+        let catalog = caller.catalog(self.request.allow.as_ref());
+        if self.request.client_tools.is_empty() { catalog } else { catalog.with_client_tools(&self.request.client_tools) }
+    }
+
+    fn job(&self, fuel: u64) -> Job {
+        let (request, profile) = (&self.request, &self.request.profile);
+        Job {
+            code: request.code.clone(),
+            variables: request.variables.clone(),
+            placeholders: if request.variables.is_some() { profile.placeholders } else { crate::request::Placeholders::Off },
+            last_expression: profile.last_expression,
+            backends: self.backends.clone(),
+            modules: profile.modules.clone(),
+            fetch: !profile.no_fetch,
+            seed: self.seed,
+            fuel,
+            memory_bytes: self.limits.memory_bytes(),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What runs share, and how tenants are kept from taking each other's part of it.
+
+mod memory;
+mod queue;
+mod quota;
+mod scheduler;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use self::memory::Holding;
+use self::memory::Memory;
+pub use self::queue::{Place, Worker};
+use self::queue::{Queue, Terms};
+pub use self::quota::{Quotas, fuel_spent};
+pub use self::scheduler::{Pace, Scheduler};
+use self::scheduler::Share;
+use crate::config::PoolConfig;
+use crate::execution::StopSignal;
+use crate::limits::MIB;
+use crate::observer::Load;
+use crate::tenants::Tenant;
+
+pub struct Pool {
+    pub config: PoolConfig,
+    pub scheduler: Scheduler,
+    queue: Arc<Queue>,
+    memory: Arc<Memory>,
+    accounts: Mutex<HashMap<String, Arc<Account>>>,
+}
+
+/// What a tenant has used. It outlives reloads of the tenant's config.
+#[derive(Default)]
+pub struct Account {
+    pub cpu: Arc<Share>,
+    pub quotas: Quotas,
+}
+
+impl Pool {
+    pub fn new(config: &PoolConfig) -> Self {
+        let threads = config.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let memory = config.memory_mb.map_or_else(memory::half_of_the_machine, |mb| mb.saturating_mul(MIB as u64));
+        Self {
+            config: config.clone(),
+            scheduler: Scheduler::start(threads.min(config.workers)),
+            queue: Arc::new(Queue::new(config.workers)),
+            memory: Arc::new(Memory::new(memory)),
+            accounts: Mutex::default(),
+        }
+    }
+
+    pub fn account(&self, tenant: &str) -> Arc<Account> {
+        let mut accounts = self.accounts.lock();
+        match accounts.get(tenant) {
+            Some(account) => account.clone(),
+            None => accounts.entry(tenant.to_owned()).or_default().clone(),
+        }
+    }
+
+    pub fn forget(&self, tenant: &str) {
+        self.accounts.lock().remove(tenant);
+    }
+
+    /// A place in the queue for a new run, unless the tenant's queue is full.
+    pub fn enter(&self, tenant: &Tenant, has_neighbours: bool) -> Option<Place> {
+        self.queue.enter_within(&tenant.name, self.terms(tenant, has_neighbours), self.config.queue)
+    }
+
+    /// A place for a run that was acknowledged earlier, and so cannot be refused.
+    pub fn reenter(&self, tenant: &Tenant, has_neighbours: bool) -> Place {
+        self.queue.enter(&tenant.name, self.terms(tenant, has_neighbours))
+    }
+
+    /// Opens a run's part of the memory budget. The run is stopped through `stop` if it has to make room.
+    pub fn hold(&self, tenant: &str, stop: Arc<StopSignal>) -> Holding {
+        self.memory.hold(tenant, stop)
+    }
+
+    pub fn load(&self) -> Load {
+        let (running, queued) = self.queue.occupancy();
+        Load { running, queued, memory_bytes: self.memory.used() }
+    }
+
+    fn terms(&self, tenant: &Tenant, has_neighbours: bool) -> Terms {
+        let usual = if has_neighbours { self.config.workers.div_ceil(2) } else { self.config.workers };
+        Terms { weight: tenant.config.weight, max_running: tenant.config.max_running.unwrap_or(usual) }
+    }
+}

@@ -1,0 +1,122 @@
+//! A tenant's rate of runs, its fuel for the day and its storage.
+
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use jiff::civil::Date;
+use parking_lot::Mutex;
+
+use crate::limits::MIB;
+use crate::recorder::Recorder;
+use crate::store::{Scope, Store, UsageQuery};
+use crate::tenants::Tenant;
+use crate::time::{day_of, now_ms};
+use crate::{Refusal, RefusalCode};
+
+/// How stale the count of what other replicas have used may be.
+const FUEL_REFRESH: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Quotas {
+    rate: Mutex<Option<(f64, DefaultDirectRateLimiter)>>,
+    fuel: Mutex<FuelToday>,
+}
+
+#[derive(Default)]
+struct FuelToday {
+    day: Date,
+    spent: u64,
+    refreshed: Option<Instant>,
+}
+
+impl Quotas {
+    /// Whether the tenant may start a run now. One with no quota, and room on disk, costs the store nothing.
+    pub async fn admit(&self, tenant: &Tenant, store: &dyn Store, recorder: &Recorder) -> Result<(), Refusal> {
+        if let Some(rate) = tenant.config.runs_per_second
+            && !(self.is_within_local_rate(rate) && is_within_shared_rate(&tenant.name, rate, store).await?)
+        {
+            return Err(RefusalCode::RateLimited.because(format!("this tenant may start {rate} runs a second")));
+        }
+        if let Some(quota) = tenant.config.fuel_per_day {
+            self.refresh_fuel(&tenant.name, store).await?;
+            if self.draw_fuel(0, quota) == 0 {
+                return Err(RefusalCode::QuotaExceeded.because(fuel_spent(quota)));
+            }
+        }
+        make_room_on_disk(tenant, store, recorder).await
+    }
+
+    /// Returns what is left of `quota`.
+    pub fn draw_fuel(&self, fuel: u64, quota: u64) -> u64 {
+        self.today(|today| {
+            today.spent = today.spent.saturating_add(fuel);
+            quota.saturating_sub(today.spent)
+        })
+    }
+
+    fn is_within_local_rate(&self, rate: f64) -> bool {
+        let mut limiter = self.rate.lock();
+        limiter.take_if(|(known, _)| *known != rate);
+        let (_, limiter) = limiter.get_or_insert_with(|| {
+            let period = Duration::from_secs_f64((1.0 / rate).clamp(1e-9, 1e6));
+            let burst = NonZeroU32::new(rate.ceil() as u32).unwrap_or(NonZeroU32::MIN);
+            (rate, RateLimiter::direct(Quota::with_period(period).unwrap_or(Quota::per_second(burst)).allow_burst(burst)))
+        });
+        limiter.check().is_ok()
+    }
+
+    /// The store knows the runs that have ended, on any replica, and this process knows its own. Both are lower bounds.
+    async fn refresh_fuel(&self, tenant: &str, store: &dyn Store) -> Result<(), Refusal> {
+        let (day, refreshed) = self.today(|today| (today.day, today.refreshed));
+        if refreshed.is_some_and(|at| at.elapsed() < FUEL_REFRESH) {
+            return Ok(());
+        }
+        let scope = Scope { tenant: Some(tenant.to_owned()), subject: None };
+        let query = UsageQuery { scope, from: Some(day), to: Some(day), limit: 1, ..UsageQuery::default() };
+        let stored = store.usage(&query).await?.first().map_or(0, |row| row.fuel);
+        self.today(|today| {
+            if today.day == day {
+                *today = FuelToday { day, spent: today.spent.max(stored), refreshed: Some(Instant::now()) };
+            }
+        });
+        Ok(())
+    }
+
+    fn today<T>(&self, with: impl FnOnce(&mut FuelToday) -> T) -> T {
+        let (day, mut fuel) = (day_of(now_ms()), self.fuel.lock());
+        if fuel.day != day {
+            *fuel = FuelToday { day, ..FuelToday::default() };
+        }
+        with(&mut fuel)
+    }
+}
+
+pub fn fuel_spent(quota: u64) -> String {
+    format!("this tenant has used its {quota} fuel for the day, which ends at midnight UTC")
+}
+
+async fn is_within_shared_rate(tenant: &str, rate: f64, store: &dyn Store) -> Result<bool, Refusal> {
+    if !store.is_shared() {
+        return Ok(true);
+    }
+    // The shortest window in which a whole number of runs may start.
+    let runs = rate.ceil();
+    let window_ms = ((runs / rate * 1000.0) as i64).max(1);
+    Ok(store.count_start(tenant, now_ms() / window_ms * window_ms).await? <= runs as u64)
+}
+
+async fn make_room_on_disk(tenant: &Tenant, store: &dyn Store, recorder: &Recorder) -> Result<(), Refusal> {
+    let quota = tenant.config.storage_mb.saturating_mul(MIB as u64);
+    if recorder.stored_bytes(&tenant.name) <= quota {
+        return Ok(());
+    }
+    // Going a tenth under spares the next runs from evicting again.
+    let stored = store.evict(&tenant.name, quota / 10 * 9).await?;
+    recorder.set_stored_bytes(&tenant.name, stored);
+    if stored <= quota {
+        return Ok(());
+    }
+    let megabytes = tenant.config.storage_mb;
+    Err(RefusalCode::QuotaExceeded.because(format!("this tenant's sessions and unfinished runs fill its {megabytes} MB")))
+}

@@ -1,0 +1,291 @@
+//! The threads that execute guests.
+//!
+//! A run starts in the quick lane. Once it has had half a millisecond of CPU it moves to the slow lane, whose threads
+//! have a lower priority, so the kernel lets a new run in at once however many are spinning. In each lane the next to
+//! run belongs to the tenant with the least CPU time for its weight, and is the least served of that tenant's runs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
+use std::task::{Context, Poll, Wake, Waker};
+
+use futures_util::future::BoxFuture;
+use parking_lot::{Condvar, Mutex};
+use rustix::time::{ClockId, clock_gettime};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+const QUICK: usize = 0;
+const SLOW: usize = 1;
+const QUICK_ALLOWANCE_NS: u64 = 500_000;
+/// How far a tenant that was idle may be behind the busy ones.
+const MAX_CREDIT_NS: u64 = 20_000_000;
+
+pub struct Scheduler {
+    lanes: Arc<[Lane; 2]>,
+}
+
+#[derive(Default)]
+struct Lane {
+    state: Mutex<LaneState>,
+    has_work: Condvar,
+    waiting: AtomicUsize,
+}
+
+#[derive(Default)]
+struct LaneState {
+    /// No longer than the pool has workers. Ranks change while tasks wait, so a heap would not help.
+    ready: Vec<Arc<Task>>,
+    /// The highest share that has been picked.
+    front: u64,
+    closed: bool,
+}
+
+/// A tenant's CPU time in each lane, divided by its weight.
+#[derive(Default)]
+pub struct Share([AtomicU64; 2]);
+
+/// One run's standing with the scheduler.
+pub struct Pace {
+    lanes: Arc<[Lane; 2]>,
+    share: Arc<Share>,
+    weight: u64,
+    cpu_ns: AtomicU64,
+    slow: AtomicBool,
+}
+
+struct Task {
+    pace: Arc<Pace>,
+    future: Mutex<Option<BoxFuture<'static, ()>>>,
+    state: AtomicU8,
+    aborted: AtomicBool,
+}
+
+const IDLE: u8 = 0;
+/// It is in a lane or on a thread.
+const HELD: u8 = 1;
+const WOKEN: u8 = 2;
+
+/// A future on the guest threads. Dropping this aborts it.
+pub struct Running<T> {
+    task: Arc<Task>,
+    output: oneshot::Receiver<T>,
+}
+
+impl Scheduler {
+    /// Must be called inside the runtime whose timers and tasks the guests' imports use.
+    pub fn start(threads: usize) -> Self {
+        let lanes = Arc::<[Lane; 2]>::default();
+        for (lane, name) in [(QUICK, "guest-quick"), (SLOW, "guest-slow")] {
+            for _ in 0..threads.max(1) {
+                let (lanes, runtime) = (lanes.clone(), Handle::current());
+                let thread = std::thread::Builder::new().name(name.into());
+                thread.spawn(move || work(&lanes, lane, &runtime)).expect("a guest thread starts");
+            }
+        }
+        Self { lanes }
+    }
+
+    pub fn pace(&self, share: Arc<Share>, weight: u32) -> Arc<Pace> {
+        let (lanes, weight) = (self.lanes.clone(), u64::from(weight.max(1)));
+        Arc::new(Pace { lanes, share, weight, cpu_ns: AtomicU64::new(0), slow: AtomicBool::new(false) })
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        for lane in self.lanes.iter() {
+            lane.state.lock().closed = true;
+            lane.has_work.notify_all();
+        }
+    }
+}
+
+impl Pace {
+    pub fn spawn<T: Send + 'static>(self: &Arc<Self>, future: impl Future<Output = T> + Send + 'static) -> Running<T> {
+        let (sender, output) = oneshot::channel();
+        let future: BoxFuture<()> = Box::pin(async move { drop(sender.send(future.await)) });
+        let (state, aborted) = (AtomicU8::new(IDLE), AtomicBool::new(false));
+        let task = Arc::new(Task { pace: self.clone(), future: Mutex::new(Some(future)), state, aborted });
+        task.wake_by_ref();
+        Running { task, output }
+    }
+
+    pub fn should_yield(&self) -> bool {
+        !self.slow.load(Relaxed) || self.lanes[SLOW].waiting.load(Relaxed) > 0
+    }
+
+    /// Moves the calling future to the slow lane before it does something that cannot be interrupted.
+    pub async fn slow_down(&self) {
+        let mut moved = self.slow.swap(true, Relaxed);
+        std::future::poll_fn(|context| {
+            if std::mem::replace(&mut moved, true) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+        .await;
+    }
+
+    fn lane(&self) -> usize {
+        if self.slow.load(Relaxed) { SLOW } else { QUICK }
+    }
+
+    fn charge(&self, lane: usize, ns: u64) {
+        self.share.0[lane].fetch_add(ns / self.weight, Relaxed);
+        if self.cpu_ns.fetch_add(ns, Relaxed) + ns > QUICK_ALLOWANCE_NS {
+            self.slow.store(true, Relaxed);
+        }
+    }
+}
+
+impl<T> Running<T> {
+    /// `None` if it was aborted or it panicked. Either way the future has been dropped by then.
+    pub async fn output(&mut self) -> Option<T> {
+        (&mut self.output).await.ok()
+    }
+
+    /// Has it dropped ahead of all other work, so that a starved run still ends on time.
+    pub fn abort(&self) {
+        self.task.aborted.store(true, SeqCst);
+        self.task.wake_by_ref();
+    }
+}
+
+impl<T> Drop for Running<T> {
+    fn drop(&mut self) {
+        self.abort();
+    }
+}
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        if self.state.fetch_or(HELD | WOKEN, SeqCst) == IDLE {
+            self.enqueue(None);
+        }
+    }
+}
+
+impl Task {
+    /// A thread that puts a task back in its own lane is about to look there itself, and wakes no other.
+    fn enqueue(self: Arc<Self>, from: Option<usize>) {
+        let pace = self.pace.clone();
+        let index = pace.lane();
+        let lane = &pace.lanes[index];
+        let mut state = lane.state.lock();
+        pace.share.0[index].fetch_max(state.front.saturating_sub(MAX_CREDIT_NS), Relaxed);
+        state.ready.push(self);
+        lane.waiting.store(state.ready.len(), Relaxed);
+        drop(state);
+        if from != Some(index) {
+            lane.has_work.notify_one();
+        }
+    }
+
+    fn rank(&self, lane: usize) -> (bool, u64, u64) {
+        (!self.aborted.load(Relaxed), self.pace.share.0[lane].load(Relaxed), self.pace.cpu_ns.load(Relaxed))
+    }
+
+    /// Whether there is more to do.
+    fn step(self: &Arc<Self>) -> bool {
+        let mut slot = self.future.lock();
+        let Some(mut future) = slot.take() else { return false };
+        let waker = Waker::from(self.clone());
+        let step = AssertUnwindSafe(|| {
+            let goes_on = !self.aborted.load(SeqCst) && future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending();
+            goes_on.then_some(future)
+        });
+        *slot = catch_unwind(step).unwrap_or(None);
+        slot.is_some()
+    }
+}
+
+impl Lane {
+    fn next(&self, index: usize) -> Option<Arc<Task>> {
+        let mut state = self.state.lock();
+        loop {
+            if let Some(((_, share, _), at)) = state.ready.iter().map(|task| task.rank(index)).zip(0..).min() {
+                state.front = state.front.max(share);
+                let task = state.ready.remove(at);
+                self.waiting.store(state.ready.len(), Relaxed);
+                return Some(task);
+            }
+            if state.closed {
+                return None;
+            }
+            self.has_work.wait(&mut state);
+        }
+    }
+}
+
+fn work(lanes: &[Lane; 2], lane: usize, runtime: &Handle) {
+    let _context = runtime.enter();
+    // Only Linux gives each thread a priority of its own.
+    if cfg!(target_os = "linux") && lane == SLOW && rustix::process::nice(10).is_err() {
+        tracing::warn!("cannot lower the priority of busy guests, so they may delay short runs");
+    }
+    while let Some(task) = lanes[lane].next(lane) {
+        task.state.store(HELD, SeqCst);
+        let before = thread_cpu_ns();
+        let goes_on = task.step();
+        task.pace.charge(lane, thread_cpu_ns().saturating_sub(before));
+        // A task that is done stays held, so nothing queues it again.
+        if goes_on && task.state.compare_exchange(HELD, IDLE, SeqCst, SeqCst).is_err() {
+            task.enqueue(Some(lane));
+        }
+    }
+}
+
+fn thread_cpu_ns() -> u64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Burns CPU in slices, yielding between them, until `left` is spent. Returns how many slices it had.
+    async fn spin(left: Arc<AtomicU64>) -> u64 {
+        let mut slices = 0;
+        while left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok() {
+            let start = thread_cpu_ns();
+            while thread_cpu_ns() - start < 200_000 {}
+            slices += 1;
+            tokio::task::yield_now().await;
+        }
+        slices
+    }
+
+    #[tokio::test]
+    async fn tenants_share_a_thread_by_weight_however_many_runs_each_has() {
+        let scheduler = Scheduler::start(1);
+        let left = Arc::new(AtomicU64::new(800));
+        let gate = Arc::new(tokio::sync::Barrier::new(7));
+        let start = |share: &Arc<Share>, weight| {
+            let (pace, left, gate) = (scheduler.pace(share.clone(), weight), left.clone(), gate.clone());
+            pace.clone().spawn(async move {
+                pace.slow_down().await;
+                gate.wait().await;
+                spin(left).await
+            })
+        };
+        let (light, heavy) = (Arc::default(), Arc::default());
+        let _many: Vec<_> = (0..6).map(|_| start(&light, 1)).collect();
+        let slices = start(&heavy, 3).output().await.unwrap();
+        assert!((520..=680).contains(&slices), "{slices} of 800");
+    }
+
+    #[tokio::test]
+    async fn an_abort_or_a_panic_drops_the_future_and_keeps_the_thread() {
+        let scheduler = Scheduler::start(1);
+        let pace = || scheduler.pace(Arc::default(), 1);
+        let mut endless = pace().spawn(spin(Arc::new(AtomicU64::new(u64::MAX))));
+        endless.abort();
+        assert_eq!(endless.output().await, None);
+        assert_eq!(pace().spawn(async { panic!("on purpose") }).output().await, None::<()>);
+        assert_eq!(pace().spawn(async { 7 }).output().await, Some(7));
+    }
+}

@@ -1,0 +1,110 @@
+//! What a process does by the clock: keeping its lease, taking up what others left, and applying retention.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Services;
+use crate::audit::{Action, Horizon};
+use crate::execution::Stop;
+use crate::run::{Answer, RunId};
+use crate::store::{Answered, Retention, StoreResult};
+use crate::tenants::Viewer;
+use crate::time::{DAY_MS, now_ms};
+
+/// Also how soon a run hears of a decision that reached another process.
+const BEAT: Duration = Duration::from_millis(250);
+const SWEEP: Duration = Duration::from_secs(60);
+const AT_ONCE: usize = 256;
+
+impl Services {
+    pub(super) async fn start_housekeeping(self: &Arc<Self>) -> StoreResult<()> {
+        let lease = Duration::from_millis(self.server.lease_ms);
+        self.store.heartbeat(lease).await?;
+        let beat = BEAT.min(lease / 4);
+        let strays = Arc::default();
+        self.repeat("heartbeat", beat, beat, move |services| services.beat(lease, Arc::clone(&strays)));
+        self.repeat("expiry", beat, beat, Self::expire_calls);
+        self.repeat("adoption", if self.keeps_house { Duration::ZERO } else { beat }, beat, Self::adopt_orphans);
+        if self.keeps_house {
+            self.repeat("retention", Duration::ZERO, SWEEP, Self::sweep);
+        }
+        Ok(())
+    }
+
+    fn repeat<F: Future<Output = StoreResult<()>> + Send>(
+        self: &Arc<Self>,
+        chore: &'static str,
+        first: Duration,
+        period: Duration,
+        work: impl Fn(Arc<Self>) -> F + Send + 'static,
+    ) {
+        let services = self.clone();
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
+            tokio::time::sleep(first).await;
+            let mut was_failing = false;
+            loop {
+                let outcome = work(services.clone()).await;
+                if let (Err(error), false) = (&outcome, was_failing) {
+                    tracing::error!(chore, %error, "the store failed");
+                }
+                was_failing = outcome.is_err();
+                tokio::time::sleep(period).await;
+            }
+        }));
+    }
+
+    /// `strays` are runs that the store says are this node's and that it is not running: a claim of theirs half failed.
+    async fn beat(self: Arc<Self>, lease: Duration, strays: Arc<parking_lot::Mutex<HashSet<RunId>>>) -> StoreResult<()> {
+        let mut astray = HashSet::new();
+        for (id, signals) in self.store.heartbeat(lease).await? {
+            match self.live(id) {
+                Some(run) if signals > run.signals_seen() => run.signal(),
+                Some(_) => {}
+                // Seen once, it may only have left since the store answered.
+                None if strays.lock().contains(&id) => self.wake(id),
+                None => drop(astray.insert(id)),
+            }
+        }
+        *strays.lock() = astray;
+        // A tenant that another replica erased has runs here that the store has never heard of.
+        for run in self.live_runs() {
+            if self.directory.tenant(&run.head.tenant).is_none() {
+                run.stop.set(Stop::Cancelled);
+            }
+        }
+        Ok(())
+    }
+
+    async fn expire_calls(self: Arc<Self>) -> StoreResult<()> {
+        let clock = Viewer::Admin { actor: "timeout".into() };
+        for waiting in self.store.overdue(now_ms(), AT_ONCE).await? {
+            let (run, call) = (waiting.run, waiting.call.call);
+            if let Answered::Now { tool } = self.store.answer(run, call, waiting.call.waits_for, &Answer::Expired).await? {
+                self.recorder.audit(clock.did(&waiting.owner.tenant, Action::Decision { run, call, tool, decision: "expired" }));
+                self.wake(run);
+            }
+        }
+        Ok(())
+    }
+
+    /// A busy replica leaves them to the others.
+    async fn adopt_orphans(self: Arc<Self>) -> StoreResult<()> {
+        let room = (self.pool.config.queue + self.pool.config.workers).saturating_sub(self.pool.load().queued);
+        for id in self.store.orphans(room.min(AT_ONCE)).await? {
+            if self.keeps_house || self.roster.lock().own_paused.contains(&id) {
+                self.adopt(id).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn sweep(self: Arc<Self>) -> StoreResult<()> {
+        let now = now_ms();
+        let before = |days: u32| now - i64::from(days) * DAY_MS;
+        let audit_before = Horizon::new(&self.keyring, before(self.server.audit_retention_days));
+        let retention = Retention { now, runs_before: before(self.server.retention_days), audit_before };
+        while self.store.sweep(&retention).await? {}
+        Ok(())
+    }
+}

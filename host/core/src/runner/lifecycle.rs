@@ -1,0 +1,171 @@
+//! How runs come to this process and leave it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use super::Services;
+use crate::config::TenantConfig;
+use crate::execution::{Claim, Departure, Entrance, Execution, Stop};
+use crate::grants::Globs;
+use crate::journal::{Document, Head, Journal};
+use crate::run::RunId;
+use crate::store::{Step, StoreError, StoreResult};
+use crate::tenants::{Caller, Tenant};
+
+const WEBHOOK_DEADLINE: Duration = Duration::from_secs(10);
+const WEBHOOK_DELAYS_MS: [u64; 8] = [0, 500, 2000, 5000, 15_000, 60_000, 300_000, 900_000];
+
+/// Keeps other tasks of this process from claiming a run.
+pub(super) struct Claiming(Arc<Services>, RunId);
+
+impl Drop for Claiming {
+    fn drop(&mut self) {
+        self.0.roster.lock().claiming.remove(&self.1);
+    }
+}
+
+impl Services {
+    pub(super) fn launch(self: &Arc<Self>, run: Arc<Execution>, entrance: Entrance) -> oneshot::Receiver<Departure> {
+        self.attend(run, async |run| run.supervise(entrance).await)
+    }
+
+    /// Answers for a run until `work` says that it has left.
+    pub(super) fn attend<F: Future<Output = Departure> + Send + 'static>(
+        self: &Arc<Self>,
+        run: Arc<Execution>,
+        work: impl FnOnce(Arc<Execution>) -> F,
+    ) -> oneshot::Receiver<Departure> {
+        let (sender, receiver) = oneshot::channel();
+        self.roster.lock().live.insert(run.head.id, run.clone());
+        let (services, work) = (self.clone(), work(run.clone()));
+        self.tasks.spawn(async move {
+            let departure = work.await;
+            services.see_off(&run, &departure).await;
+            let _ = sender.send(departure);
+        });
+        receiver
+    }
+
+    async fn see_off(self: &Arc<Self>, run: &Execution, departure: &Departure) {
+        let head = &run.head;
+        if let Departure::Refused(refusal) = departure {
+            self.observer.run_refused(&head.tenant, refusal.code);
+            if head.request.idempotency.is_some() {
+                let _ = run.save(Step::Discard).first_try().await;
+            }
+        }
+        let is_paused = matches!(departure, Departure::Paused(_));
+        {
+            let mut roster = self.roster.lock();
+            roster.live.remove(&head.id);
+            if is_paused && !self.keeps_house {
+                roster.own_paused.insert(head.id);
+            }
+        }
+        run.left.cancel();
+        match departure {
+            Departure::Paused(_) => self.send_webhook(run, "run.paused"),
+            Departure::Ended(_) if run.owes_webhook() => self.send_webhook(run, "run.ended"),
+            _ => {}
+        }
+        // An answer may have come between the pause and now.
+        if is_paused && run.is_signalled() {
+            self.wake(head.id);
+        }
+    }
+
+    /// Tells a run that the store has a signal for it, resuming it if nobody has it.
+    pub(super) fn wake(self: &Arc<Self>, id: RunId) {
+        let roster = self.roster.lock();
+        if let Some(run) = roster.live.get(&id) {
+            run.signal();
+        } else if self.keeps_house || roster.own_paused.contains(&id) {
+            let services = self.clone();
+            self.tasks.spawn(async move { services.adopt(id).await });
+        }
+    }
+
+    pub(super) async fn cancel(self: &Arc<Self>, id: RunId) -> StoreResult<()> {
+        if let Some(run) = self.live(id) {
+            run.stop.set(Stop::Cancelled);
+        }
+        self.store.request_cancel(id).await?;
+        if self.store.run(id).await?.is_some_and(|stored| !stored.status.has_ended()) {
+            self.wake(id);
+        }
+        Ok(())
+    }
+
+    /// Goes on with a run that no live node has. If that fails, the run is still in the store for the next attempt.
+    pub(super) async fn adopt(self: &Arc<Self>, id: RunId) {
+        if self.draining.is_cancelled() {
+            return;
+        }
+        match self.claim(id).await {
+            Ok(Some((run, _claiming))) => {
+                self.roster.lock().own_paused.remove(&id);
+                let place = self.pool.reenter(&run.tenant, self.directory.has_several_tenants());
+                drop(self.launch(run, Entrance { place, timeout: None }));
+            }
+            Ok(None) => {}
+            Err(error) => tracing::error!(run = %id, %error, "a run could not be resumed"),
+        }
+    }
+
+    /// `None` if another task or node has the run, or it kept no journal.
+    pub(super) async fn claim(self: &Arc<Self>, id: RunId) -> StoreResult<Option<(Arc<Execution>, Claiming)>> {
+        let Some(claiming) = self.begin_claim(id) else { return Ok(None) };
+        // A claim raises the fence, which would void any save of this run that is still on its way.
+        self.recorder.flush().await?;
+        let Some(fence) = self.store.claim(id).await? else { return Ok(None) };
+        let (Some(stored), Some(journal)) = (self.store.run(id).await?, self.journal(id).await?) else { return Ok(None) };
+        let ended = stored.document.map(|document| Document::read(&document)).transpose().map_err(StoreError)?;
+        let claim = Claim { fence, billed: ended.map(|document| document.run.usage) };
+        let caller = self.caller_today(&journal.head).await?;
+        Ok(Some((Execution::new(self.clone(), &caller, journal, Some(claim)), claiming)))
+    }
+
+    pub(super) fn begin_claim(self: &Arc<Self>, id: RunId) -> Option<Claiming> {
+        let mut roster = self.roster.lock();
+        (!roster.live.contains_key(&id) && roster.claiming.insert(id)).then(|| Claiming(self.clone(), id))
+    }
+
+    pub(super) async fn journal(&self, id: RunId) -> StoreResult<Option<Journal>> {
+        Journal::read(&self.store.journal(id).await?).map_err(StoreError)
+    }
+
+    /// Whoever started a run, with today's grants. One who has since been shut out has none.
+    pub(crate) async fn caller_today(&self, head: &Head) -> StoreResult<Caller> {
+        let mut principal = head.principal.clone();
+        let tenant = self.directory.tenant(&head.tenant).unwrap_or_else(|| {
+            let config = TenantConfig::default();
+            Arc::new(Tenant { name: head.tenant.clone(), config, limits: head.limits, sources: Arc::new([]) })
+        });
+        if tenant.config.disabled || !self.directory.still_honours(&head.tenant, &principal).await? {
+            principal.allow = Some(Globs::default());
+        }
+        Ok(Caller { tenant, principal })
+    }
+
+    fn send_webhook(self: &Arc<Self>, run: &Execution, event: &'static str) {
+        let Some(url) = run.tenant.config.webhook.clone() else { return };
+        let (services, tenant, head) = (self.clone(), run.tenant.clone(), &run.head);
+        let body = json!({ "event": event, "run_id": head.id, "tenant": head.tenant, "subject": head.principal.subject });
+        let body = body.to_string().into_bytes();
+        self.tasks.spawn(async move {
+            for delay in WEBHOOK_DELAYS_MS.map(Duration::from_millis) {
+                let is_last_try = services.draining.run_until_cancelled(tokio::time::sleep(delay)).await.is_none();
+                let posted = services.hooks.post(&url, tenant.config.hook_secret.as_ref(), body.clone());
+                match tokio::time::timeout(WEBHOOK_DEADLINE, posted).await {
+                    Ok(Ok(_)) => return,
+                    _ if is_last_try => break,
+                    _ => {}
+                }
+            }
+            tracing::warn!(tenant = tenant.name, event, "a webhook was not delivered");
+        });
+    }
+}

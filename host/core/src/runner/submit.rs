@@ -1,0 +1,195 @@
+//! Accepting a run, and waiting for it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::{Runner, Services, options, validation};
+use crate::execution::{Departure, Entrance, Execution, Stop, StopSignal};
+use crate::journal::{Head, Journal, Seen};
+use crate::request::RunRequest;
+use crate::run::{Run, RunError, RunId, RunStatus};
+use crate::store::{Saved, Step};
+use crate::tenants::{Caller, Role, Viewer};
+use crate::time::now_ms;
+use crate::{Refusal, RefusalCode};
+
+/// Dropping it cancels the run, unless that is in the background, has an idempotency key or was answered as paused.
+pub struct RunHandle {
+    runner: Runner,
+    viewer: Viewer,
+    id: RunId,
+    is_background: bool,
+    /// `None` for a run that an earlier request with the same idempotency key started.
+    departure: Option<oneshot::Receiver<Departure>>,
+    /// The run as it was acknowledged, so that a quick one does not race its own 202.
+    accepted: Option<Box<Run>>,
+    on_hang_up: Option<Arc<StopSignal>>,
+}
+
+impl Runner {
+    /// Validates and admits a request. A queue timeout comes later, from the handle.
+    pub async fn submit(&self, caller: Caller, request: RunRequest) -> Result<RunHandle, Refusal> {
+        let tenant = caller.tenant.clone();
+        let submitted = self.try_to_submit(caller, request).await;
+        submitted.inspect_err(|refusal| self.0.observer.run_refused(&tenant.name, refusal.code))
+    }
+
+    async fn try_to_submit(&self, caller: Caller, request: RunRequest) -> Result<RunHandle, Refusal> {
+        let services = &self.0;
+        let viewer = Viewer::Caller(caller.clone());
+        viewer.check_role(&[Role::Run], "start runs")?;
+        validation::check(&request)?;
+        if services.draining.is_cancelled() {
+            return Err(draining());
+        }
+        if services.recorder.is_behind() {
+            services.recorder.flush().await?;
+        }
+        let admitted = services.admit(&caller, &request).await;
+        // A repeated request gets its run back even when a new one would be refused.
+        if let (Err(refusal), None) = (&admitted, &request.idempotency) {
+            return Err(refusal.clone());
+        }
+        let (journal, fault) = begin_journal(&caller, request);
+        let is_stored_first = journal.outlives_its_request();
+        let run = Execution::new(services.clone(), &caller, journal, None);
+        if let Some(fault) = fault {
+            run.stop.set(Stop::Failed(*fault));
+        }
+        let mut handle = RunHandle {
+            runner: self.clone(),
+            viewer,
+            id: run.head.id,
+            is_background: run.head.request.background,
+            departure: None,
+            accepted: run.head.request.background.then(|| Box::new(run.view(Seen::default()).run)),
+            on_hang_up: (!is_stored_first).then(|| run.stop.clone()),
+        };
+        if !is_stored_first {
+            handle.departure = Some(services.launch(run, admitted?));
+            return Ok(handle);
+        }
+        // In a task, so that a caller who hangs up cannot leave the run stored and never started.
+        match services.tasks.spawn(services.clone().store_and_launch(run, admitted)).await.map_err(|_| draining())?? {
+            Accepted::New(departure) => handle.departure = Some(departure),
+            Accepted::Before(id) => (handle.id, handle.accepted) = (id, None),
+        }
+        Ok(handle)
+    }
+}
+
+enum Accepted {
+    New(oneshot::Receiver<Departure>),
+    Before(RunId),
+}
+
+impl Services {
+    async fn admit(&self, caller: &Caller, request: &RunRequest) -> Result<Entrance, Refusal> {
+        let (tenant, pool) = (&caller.tenant, &self.pool);
+        pool.account(&tenant.name).quotas.admit(tenant, &*self.store, &self.recorder).await?;
+        let full = || RefusalCode::QueueFull.because(format!("this tenant already has {} runs waiting", pool.config.queue));
+        let place = pool.enter(tenant, self.directory.has_several_tenants()).ok_or_else(full)?;
+        let own_timeout = options::read(&request.code).ok().and_then(|options| options.timeout_ms).or(request.limits.timeout_ms);
+        let timeout_ms = pool.config.queue_timeout_ms.min(own_timeout.unwrap_or(u64::MAX));
+        Ok(Entrance { place, timeout: (!request.background).then(|| Duration::from_millis(timeout_ms)) })
+    }
+
+    async fn store_and_launch(self: Arc<Self>, run: Arc<Execution>, admitted: Result<Entrance, Refusal>) -> Result<Accepted, Refusal> {
+        let _claiming = self.begin_claim(run.head.id);
+        let saved = run.save(Step::Continue(RunStatus::Queued)).first_try().await;
+        let refusal = match (saved, admitted) {
+            (Ok(Saved::Duplicate { run: earlier, fingerprint }), _) => {
+                if run.head.request.idempotency.as_ref().is_some_and(|own| own.fingerprint == fingerprint) {
+                    return Ok(Accepted::Before(earlier));
+                }
+                return Err(RefusalCode::IdempotencyMismatch.because("this Idempotency-Key was used with another body"));
+            }
+            (Ok(Saved::Lost), _) => return Err(RefusalCode::Conflict.because("the tenant or subject has just been erased")),
+            (Ok(_), Ok(entrance)) => return Ok(Accepted::New(self.launch(run, entrance))),
+            (Ok(_), Err(refusal)) => refusal,
+            (Err(error), _) => error.into(),
+        };
+        let _ = run.save(Step::Discard).first_try().await;
+        Err(refusal)
+    }
+}
+
+/// Settles the run's limits. A bad `@options` line fails the run before it starts.
+fn begin_journal(caller: &Caller, mut request: RunRequest) -> (Journal, Option<Box<RunError>>) {
+    let (options, fault) = options::read(&request.code).map_or_else(|fault| (Default::default(), Some(fault)), |read| (read, None));
+    request.limits.timeout_ms = options.timeout_ms.or(request.limits.timeout_ms);
+    request.max_output_tokens = options.max_output_tokens.or(request.max_output_tokens);
+    let mut warnings = Vec::new();
+    let mut journal = Journal::new(Head {
+        id: RunId::now_v7(),
+        created: now_ms(),
+        tenant: caller.tenant.name.clone(),
+        principal: caller.principal.clone(),
+        limits: caller.tenant.limits.lowered(&request.profile.limits).requested(&request.limits, &mut warnings),
+        seed: rand::random(),
+        backends: caller.catalog(request.allow.as_ref()).sources().map(|source| source.name.clone()).collect(),
+        request,
+    });
+    warnings.into_iter().for_each(|warning| journal.warn(warning));
+    (journal, fault)
+}
+
+fn draining() -> Refusal {
+    RefusalCode::Draining.because("the service is stopping")
+}
+
+impl RunHandle {
+    pub fn id(&self) -> RunId {
+        self.id
+    }
+
+    /// Waits until the run ends or pauses. A background run is returned at once. Output is cut to its budget.
+    pub async fn settled(mut self) -> Result<Run, Refusal> {
+        let run = self.first_answer().await;
+        self.on_hang_up = None;
+        run
+    }
+
+    /// Waits through any pause until the run ends.
+    pub async fn ended(mut self) -> Result<Run, Refusal> {
+        let mut run = self.first_answer().await?;
+        if !run.status.has_ended() {
+            run = self.runner.wait_until(&self.viewer, self.id, Duration::MAX, RunStatus::has_ended).await?.into_cut();
+            run.code = None;
+        }
+        self.on_hang_up = None;
+        if run.status.has_ended() { Ok(run) } else { Err(draining()) }
+    }
+
+    async fn first_answer(&mut self) -> Result<Run, Refusal> {
+        let run = match (self.accepted.take(), self.departure.take()) {
+            (Some(run), _) => *run,
+            (None, Some(departure)) => match departure.await {
+                Ok(Departure::Ended(document) | Departure::Paused(document)) => document.into_cut(),
+                Ok(Departure::Refused(refusal)) => return Err(refusal),
+                Ok(Departure::Gone) | Err(_) => self.runner.get(&self.viewer, self.id, Duration::MAX).await?,
+            },
+            (None, None) => {
+                let wait = if self.is_background { Duration::ZERO } else { Duration::MAX };
+                self.runner.get(&self.viewer, self.id, wait).await?
+            }
+        };
+        Ok(Run { code: None, ..run })
+    }
+}
+
+impl Drop for RunHandle {
+    fn drop(&mut self) {
+        let Some(stop) = self.on_hang_up.take() else { return };
+        stop.set(Stop::Cancelled);
+        // The run may have paused, and then only the store can reach it.
+        let (services, id) = (self.runner.0.clone(), self.id);
+        if let Ok(runtime) = tokio::runtime::Handle::try_current()
+            && !services.draining.is_cancelled()
+        {
+            runtime.spawn(async move { services.cancel(id).await });
+        }
+    }
+}
