@@ -128,7 +128,8 @@ mod tests {
 
     #[test]
     fn a_request_raises_only_its_timeout() {
-        let asked = LimitOverrides { timeout_ms: Some(90_000), memory_mb: Some(4096), fuel: Some(5), ..Default::default() };
+        let asked =
+            LimitOverrides { timeout_ms: Some(90_000), memory_mb: Some(4096), fuel: Some(5), ..Default::default() };
         let mut warnings = Vec::new();
         let limits = Limits::default().requested(&asked, &mut warnings);
         assert_eq!((limits.timeout_ms, limits.memory_mb, limits.fuel), (90_000, 256, 5));

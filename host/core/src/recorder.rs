@@ -180,7 +180,8 @@ impl Shared {
             self.stored_bytes.lock().extend(committed.stored_bytes);
             self.backlog.fetch_sub(bytes, Relaxed);
             for (index, waiter) in waiters {
-                let _ = waiter.send(index.map_or(Saved::Done, |at| committed.saved.get(at).cloned().unwrap_or(Saved::Lost)));
+                let _ = waiter
+                    .send(index.map_or(Saved::Done, |at| committed.saved.get(at).cloned().unwrap_or(Saved::Lost)));
             }
         }
     }

@@ -53,7 +53,8 @@ pub async fn ask(run: &Execution, url: &Url, tool: &str, arguments: &Json, resul
         arguments,
         result,
     };
-    let posted = run.services.hooks.post(url, run.tenant.config.hook_secret.as_ref(), Json::of(&question).to_string().into());
+    let posted =
+        run.services.hooks.post(url, run.tenant.config.hook_secret.as_ref(), Json::of(&question).to_string().into());
     let body = tokio::time::timeout(DEADLINE, posted).await.unwrap_or_else(|_| Err("it did not answer in time".into()));
     match body.and_then(|body| read(&body)) {
         Ok(answer) => HookAnswer { reason: answer.reason.map(|reason| clip(&reason, MAX_REASON_CHARS)), ..answer },

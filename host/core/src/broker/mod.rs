@@ -31,7 +31,10 @@ const MAX_MESSAGE_CHARS: usize = 8000;
 pub enum Purpose {
     Script,
     /// It takes back the write `of`. It needs no `allow` or approval, but `deny` and the hooks bind it.
-    Undo { of: CallId, actor: String },
+    Undo {
+        of: CallId,
+        actor: String,
+    },
 }
 
 /// How a call ended: the truth for the ledger, and what the script is told.
@@ -96,7 +99,8 @@ impl<'a> Broker<'a> {
     }
 
     fn read(&self, arguments: Vec<u8>) -> Result<Json, ToolFailure> {
-        let invalid = |why: &str| self.failure(FailureCode::InvalidArguments, &format!("was given arguments that {why}"));
+        let invalid =
+            |why: &str| self.failure(FailureCode::InvalidArguments, &format!("was given arguments that {why}"));
         if arguments.len() > MAX_ARGUMENT_BYTES {
             let most = MAX_ARGUMENT_BYTES / MIB;
             return Err(self.failure(FailureCode::TooLarge, &format!("was given more than {most} MiB of arguments")));
@@ -157,7 +161,8 @@ impl<'a> Broker<'a> {
         let (services, tenant) = (&self.run.services, &self.run.tenant);
         match services.store.paused_runs(&tenant.name).await {
             Ok(paused) if paused >= tenant.config.max_paused => {
-                Err(self.failure(FailureCode::Denied, &format!("cannot wait: the tenant already has {paused} paused runs")))
+                Err(self
+                    .failure(FailureCode::Denied, &format!("cannot wait: the tenant already has {paused} paused runs")))
             }
             Ok(_) if services.recorder.is_healthy() => Ok(()),
             _ => Err(self.failure(FailureCode::Unavailable, "cannot wait: the service cannot record it")),

@@ -37,7 +37,11 @@ pub struct OpenCall {
 }
 
 impl Execution {
-    pub(super) fn start_call(self: &Arc<Self>, tool: &str, mut arguments: Vec<u8>) -> Result<Result<CallId, ToolFailure>, Halt> {
+    pub(super) fn start_call(
+        self: &Arc<Self>,
+        tool: &str,
+        mut arguments: Vec<u8>,
+    ) -> Result<Result<CallId, ToolFailure>, Halt> {
         let (tool, digest) = identify(&self.services.keyring, tool, &mut arguments);
         let call = {
             let state = &mut *self.enter()?;
@@ -68,7 +72,8 @@ impl Execution {
         let mut state = self.state.lock();
         self.start_clock(&mut state);
         let resumable = std::mem::take(&mut state.resumable_calls).into_iter();
-        let reopened: Vec<_> = resumable.map(|(id, tool, arguments)| (state.track(id, tool, Purpose::Script), arguments)).collect();
+        let reopened: Vec<_> =
+            resumable.map(|(id, tool, arguments)| (state.track(id, tool, Purpose::Script), arguments)).collect();
         drop(state);
         for (call, arguments) in reopened {
             self.launch(call, arguments);
@@ -192,7 +197,8 @@ impl Execution {
 
     /// Settles every call that has no outcome, by how far it got, and returns their tools.
     pub(super) fn abandon_calls(&self, state: &mut State) -> Vec<String> {
-        let unsettled: Vec<_> = state.journal.calls().iter().filter(|line| line.settlement.is_none()).cloned().collect();
+        let unsettled: Vec<_> =
+            state.journal.calls().iter().filter(|line| line.settlement.is_none()).cloned().collect();
         for line in &unsettled {
             let progress = state.open_calls.get(&line.id).map(|call| call.dispatch.close());
             let status = match progress {
@@ -214,12 +220,21 @@ impl Execution {
         let Verdict { status, outcome, model_usage } = verdict;
         let call = state.open_calls.get(&id).map(Arc::as_ref);
         let duration_ms = call.map_or(0.0, |call| millis(call.opened.elapsed()));
-        let event = CallAudit { id: Some(id), purpose: call.map(|call| &call.purpose), tool: &line.tool, digest: &line.digest };
+        let event =
+            CallAudit { id: Some(id), purpose: call.map(|call| &call.purpose), tool: &line.tool, digest: &line.digest };
         self.audit(event, status, line.arguments.clone().filter(|_| line.sending), outcome.as_ref().ok().cloned());
         self.append(state, Entry::Settled(Settlement { call: id, status, outcome, duration_ms, model_usage }));
     }
 
-    fn audit_call(&self, call: Option<&OpenCall>, tool: &str, digest: &str, status: CallStatus, sent: Option<Json>, result: Option<Payload>) {
+    fn audit_call(
+        &self,
+        call: Option<&OpenCall>,
+        tool: &str,
+        digest: &str,
+        status: CallStatus,
+        sent: Option<Json>,
+        result: Option<Payload>,
+    ) {
         let event = CallAudit { id: call.map(|call| call.id), purpose: call.map(|call| &call.purpose), tool, digest };
         self.audit(event, status, sent, result);
     }
@@ -230,7 +245,8 @@ impl Execution {
             Some(Purpose::Undo { actor, .. }) => actor.clone(),
             _ => self.head.principal.actor.clone(),
         };
-        let (head, at, id, tool, digest) = (self.head.clone(), now_ms(), call.id, call.tool.to_owned(), call.digest.to_owned());
+        let (head, at, id, tool, digest) =
+            (self.head.clone(), now_ms(), call.id, call.tool.to_owned(), call.digest.to_owned());
         let bytes = sent.as_ref().map_or(0, Json::size) + result.as_ref().map_or(0, Payload::size);
         self.services.recorder.audit_content(bytes, move |keyring| {
             let action = Action::Call {

@@ -18,7 +18,8 @@ impl Execution {
     pub(super) async fn end(self: &Arc<Self>, ending: Ending) -> Departure {
         let status = ending.status();
         self.close_ledger(ending);
-        if status == RunStatus::Failed && self.head.request.on_failure == Some(OnFailure::Undo) && self.billed.is_none() {
+        if status == RunStatus::Failed && self.head.request.on_failure == Some(OnFailure::Undo) && self.billed.is_none()
+        {
             self.undo_writes(&self.head.principal.actor).await;
         }
         self.store_ending(status).await
@@ -43,7 +44,9 @@ impl Execution {
             if let count @ 1.. = abandoned.len() {
                 abandoned.truncate(TOOLS_NAMED);
                 let (tools, calls) = (abandoned.join(", "), if count == 1 { "call was" } else { "calls were" });
-                state.journal.warn(format!("{count} {calls} cancelled when the script ended ({tools}); await each call that matters"));
+                state.journal.warn(format!(
+                    "{count} {calls} cancelled when the script ended ({tools}); await each call that matters"
+                ));
             }
             if state.session.has_writes() && self.head.request.session.is_none() {
                 state.journal.warn("what store() was given is not kept, because the run has no session".into());
@@ -66,7 +69,8 @@ impl Execution {
         let (tool, arguments) = broker::compensation(&self.tenant, write)?;
         let arguments = arguments.to_string().into_bytes();
         let digest = self.services.keyring.digest(&arguments);
-        let call = self.open(&mut self.state.lock(), tool, digest, Purpose::Undo { of: write.id, actor: actor.to_owned() });
+        let call =
+            self.open(&mut self.state.lock(), tool, digest, Purpose::Undo { of: write.id, actor: actor.to_owned() });
         broker::perform(self, &call, arguments).await;
         match self.ledger_line(&call).map(|line| line.status()) {
             Some(CallStatus::Ok) | None => Ok(()),
@@ -80,7 +84,9 @@ impl Execution {
             match receipt.first_try().await {
                 Ok(Saved::Lost) if self.state.lock().journal.outlives_its_request() => return Departure::Gone,
                 Ok(_) => {}
-                Err(_) => document.run.warnings.push("the run is not stored yet, because the store takes no writes".into()),
+                Err(_) => {
+                    document.run.warnings.push("the run is not stored yet, because the store takes no writes".into())
+                }
             }
         }
         self.state.lock().status = status;
@@ -106,7 +112,8 @@ impl Execution {
                 Bill { runs: 1, fuel: usage.fuel, tool_calls: usage.tool_calls }
             }
         };
-        let step = Step::End(Box::new(RunEnd { status, ended: now_ms(), document: document.to_bytes(), session, bill }));
+        let step =
+            Step::End(Box::new(RunEnd { status, ended: now_ms(), document: document.to_bytes(), session, bill }));
         if state.journal.is_stored() || self.head.request.record {
             return (document, Some(self.save_from(state, step, None)));
         }
@@ -123,7 +130,8 @@ impl Execution {
         let (status, error) = (document.run.status, document.run.error.as_ref().map(|error| error.kind));
         self.services.recorder.audit_content(head.request.size(), move |keyring| {
             let code = keyring.digest(head.request.code.as_bytes());
-            let action = Action::Run { run: head.id, parent_call_id: head.request.parent_call_id.clone(), code, status, error };
+            let action =
+                Action::Run { run: head.id, parent_call_id: head.request.parent_call_id.clone(), code, status, error };
             let (tenant, principal) = (Some(head.tenant.clone()), &head.principal);
             AuditEvent { at, tenant, actor: principal.actor.clone(), subject: principal.subject.clone(), action }
         });

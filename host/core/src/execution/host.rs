@@ -187,7 +187,9 @@ impl Execution {
 
     /// A timer that is due comes first, or a script that keeps making quick calls would never see it.
     fn take_event(&self, state: &mut State, timer_due: Option<u64>) -> Option<Event> {
-        if timer_due.is_some_and(|due| state.clock.read().running_ms >= due) && !state.last_woke_for_timer_with_calls_ready() {
+        if timer_due.is_some_and(|due| state.clock.read().running_ms >= due)
+            && !state.last_woke_for_timer_with_calls_ready()
+        {
             self.append(state, Entry::Delivered(None));
             return Some(Event::Timer);
         }

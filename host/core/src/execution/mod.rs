@@ -206,7 +206,11 @@ impl Execution {
 impl Head {
     pub fn catalog(&self, caller: &Caller) -> Catalog {
         let catalog = caller.catalog(self.request.allow.as_ref());
-        if self.request.client_tools.is_empty() { catalog } else { catalog.with_client_tools(&self.request.client_tools) }
+        if self.request.client_tools.is_empty() {
+            catalog
+        } else {
+            catalog.with_client_tools(&self.request.client_tools)
+        }
     }
 
     fn job(&self, fuel: u64) -> Job {
@@ -214,7 +218,11 @@ impl Head {
         Job {
             code: request.code.clone(),
             variables: request.variables.clone(),
-            placeholders: if request.variables.is_some() { profile.placeholders } else { crate::request::Placeholders::Off },
+            placeholders: if request.variables.is_some() {
+                profile.placeholders
+            } else {
+                crate::request::Placeholders::Off
+            },
             last_expression: profile.last_expression,
             backends: self.backends.clone(),
             modules: profile.modules.clone(),

@@ -31,7 +31,8 @@ impl OutputMeter {
         if nests_too_deep(text.as_bytes()) {
             return Err(past_limit(format!("the value is nested more than {MAX_JSON_DEPTH} deep")));
         }
-        Json::parse(text).map_err(|_| Box::new(ErrorKind::Internal.because("the guest returned a value that is not JSON")))
+        Json::parse(text)
+            .map_err(|_| Box::new(ErrorKind::Internal.because("the guest returned a value that is not JSON")))
     }
 
     fn count_chars(&mut self, text: &str) -> Result<(), Box<RunError>> {
@@ -48,7 +49,9 @@ fn past_limit(what: String) -> Box<RunError> {
 }
 
 pub fn check_image(data: &str, mime_type: &str) -> Result<(), String> {
-    let is_token = |text: &str| (1..64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b".+-".contains(&b));
+    let is_token = |text: &str| {
+        (1..64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b".+-".contains(&b))
+    };
     if !mime_type.strip_prefix("image/").is_some_and(is_token) {
         return Err(format!("\"{}\" is not an image type such as image/png", clip(mime_type, 60)));
     }
@@ -76,7 +79,8 @@ pub fn present_error(error: RunError, code: &str) -> RunError {
 /// A long line is cut to the part around the column.
 fn quote(code: &str, line: u32, column: u32) -> Option<String> {
     let line = code.trim_start_matches('\u{feff}').lines().nth((line as usize).checked_sub(1)?)?;
-    let skipped = (column as usize).saturating_sub(SOURCE_CHARS / 2).min(line.chars().count().saturating_sub(SOURCE_CHARS));
+    let skipped =
+        (column as usize).saturating_sub(SOURCE_CHARS / 2).min(line.chars().count().saturating_sub(SOURCE_CHARS));
     let shown = clip(&line[crate::text::head(line, skipped).len()..], SOURCE_CHARS);
     Some(if skipped > 0 { format!("…{shown}") } else { shown })
 }

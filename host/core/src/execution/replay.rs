@@ -44,13 +44,16 @@ pub async fn replay(services: &Services, journal: Journal) -> Option<Replay> {
     let limit = Duration::from_millis(journal.usage.wall_ms as u64).saturating_mul(4) + GRACE;
     let host = Arc::new(ReplayHost::new(services.keyring.clone(), journal, &recorded));
     let (sandbox, job, imports) = (services.sandbox.clone(), head.job(head.limits.fuel), host.clone());
-    let mut guest = services.pool.scheduler.pace(Arc::default(), 1).spawn(async move { sandbox.execute(job, imports).await });
+    let mut guest =
+        services.pool.scheduler.pace(Arc::default(), 1).spawn(async move { sandbox.execute(job, imports).await });
     let outcome = tokio::time::timeout(limit, guest.output()).await.ok().flatten();
 
     let mut state = host.state.lock();
     let ending = match outcome {
         _ if host.was_struck => recorded.clone(),
-        Some(Outcome::Returned(text)) => state.output.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed),
+        Some(Outcome::Returned(text)) => {
+            state.output.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed)
+        }
         Some(Outcome::Exited) => Ending::Completed(Json::null()),
         Some(Outcome::Failed(error)) => Ending::Failed(present_error(error, &head.request.code)),
         Some(Outcome::Halted) | None => Ending::Failed(ErrorKind::Interrupted.because("the replay was stopped")),
@@ -80,7 +83,9 @@ impl ReplayHost {
         let expected = journal.entries().iter().rev().filter_map(Entry::emitted).map(str::to_owned).collect();
         let was_struck = match ending {
             Ending::Completed(_) => false,
-            Ending::Failed(error) => journal.usage.fuel == 0 || !matches!(error.kind, Syntax | Exception | Memory | Stack | Stalled),
+            Ending::Failed(error) => {
+                journal.usage.fuel == 0 || !matches!(error.kind, Syntax | Exception | Memory | Stack | Stalled)
+            }
             Ending::Cancelled => true,
         };
         let state = State { playback, session, expected, output: OutputMeter::default(), divergence: None };
@@ -183,7 +188,8 @@ impl Host for ReplayHost {
     }
 
     fn burn(&self, total: u64) -> Result<(), Halt> {
-        let has_reached_the_blow = self.was_struck && total >= self.journal.usage.fuel && self.state.lock().left_undone().is_none();
+        let has_reached_the_blow =
+            self.was_struck && total >= self.journal.usage.fuel && self.state.lock().left_undone().is_none();
         if has_reached_the_blow { Err(Halt) } else { Ok(()) }
     }
 

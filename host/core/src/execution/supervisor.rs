@@ -130,11 +130,13 @@ impl Execution {
         if replayed_fuel == 0 {
             self.state.lock().clock.start();
         }
-        let left_today = self.tenant.config.fuel_per_day.map_or(u64::MAX, |quota| self.account.quotas.draw_fuel(0, quota));
+        let left_today =
+            self.tenant.config.fuel_per_day.map_or(u64::MAX, |quota| self.account.quotas.draw_fuel(0, quota));
         let job = self.head.job(limits.fuel.min(left_today.saturating_add(replayed_fuel)));
         let (sandbox, host) = (self.services.sandbox.clone(), Arc::new(LiveHost(self.clone())));
         let mut guest = self.pace.spawn(async move { sandbox.execute(job, host).await });
-        let replay_deadline = tokio::time::Instant::now().checked_add(Duration::from_millis(limits.timeout_ms) + REPLAY_GRACE);
+        let replay_deadline =
+            tokio::time::Instant::now().checked_add(Duration::from_millis(limits.timeout_ms) + REPLAY_GRACE);
 
         let mut paused = None;
         let outcome = loop {
@@ -179,7 +181,9 @@ impl Execution {
         self.script_over.cancel();
         let mut state = self.state.lock();
         state.clock.stop();
-        state.open_calls.values().for_each(|call| drop(call.dispatch.close()));
+        for call in state.open_calls.values() {
+            call.dispatch.close();
+        }
         self.memory.release(std::mem::take(&mut state.guest_bytes));
     }
 
@@ -189,7 +193,9 @@ impl Execution {
             return Ending::Failed(divergence(&how));
         }
         match outcome {
-            Outcome::Returned(text) => state.output.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed),
+            Outcome::Returned(text) => {
+                state.output.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed)
+            }
             Outcome::Failed(error) => Ending::Failed(present_error(error, &self.head.request.code)),
             Outcome::Exited | Outcome::Halted => Ending::Completed(Json::null()),
         }
@@ -199,7 +205,9 @@ impl Execution {
         let failed = |kind: ErrorKind, why| Stretch::Ends(Ending::Failed(kind.because(why)));
         let mut state = self.state.lock();
         match self.stop.reason() {
-            Some(Stop::Failed(error)) => Stretch::Ends(Ending::Failed(present_error(error.clone(), &self.head.request.code))),
+            Some(Stop::Failed(error)) => {
+                Stretch::Ends(Ending::Failed(present_error(error.clone(), &self.head.request.code)))
+            }
             Some(Stop::Cancelled) => Stretch::Ends(Ending::Cancelled),
             Some(Stop::HandOver) if state.journal.outlives_its_request() => {
                 self.save_from(&mut state, Step::Continue(RunStatus::Queued), None);

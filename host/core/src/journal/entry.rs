@@ -33,16 +33,35 @@ pub enum Entry {
     /// The session as it stood when the script began.
     Session(Vec<(String, Json)>),
     /// The same reading, this many times in a row.
-    Clock { unix_ms: u64, running_ms: u64, times: u64 },
-    Answered { question: Question, answer: Result<Json, String> },
+    Clock {
+        unix_ms: u64,
+        running_ms: u64,
+        times: u64,
+    },
+    Answered {
+        question: Question,
+        answer: Result<Json, String>,
+    },
     Logged(Log),
     Output(Output),
     Warned(String),
     /// The next call id was given out. `digest` stands for the arguments that the script gave.
-    Called { tool: String, digest: String, started_ms: f64, undoes: Option<CallId> },
+    Called {
+        tool: String,
+        digest: String,
+        started_ms: f64,
+        undoes: Option<CallId>,
+    },
     /// The arguments of a write or a pending call. A hook may replace them with a second entry.
-    Prepared { call: CallId, write: bool, arguments: Json },
-    Waiting { call: CallId, waits_for: WaitsFor },
+    Prepared {
+        call: CallId,
+        write: bool,
+        arguments: Json,
+    },
+    Waiting {
+        call: CallId,
+        waits_for: WaitsFor,
+    },
     /// The intent to send a write. With no `Settled` after it, the write may have happened.
     Sending(CallId),
     Settled(Settlement),
@@ -87,7 +106,9 @@ impl Entry {
     pub fn size(&self) -> usize {
         let content = match self {
             Self::Session(values) => values.iter().map(|(key, value)| key.len() + value.size()).sum(),
-            Self::Answered { question, answer } => 2 * Json::of(question).size() + answer.as_ref().map_or(0, Json::size),
+            Self::Answered { question, answer } => {
+                2 * Json::of(question).size() + answer.as_ref().map_or(0, Json::size)
+            }
             Self::Called { tool, digest, .. } => size_of::<super::LedgerLine>() + 2 * (tool.len() + digest.len()),
             Self::Prepared { arguments: json, .. } | Self::Ended(Ending::Completed(json)) => json.size(),
             Self::Settled(Settlement { outcome: Ok(payload), .. }) => payload.size(),

@@ -170,10 +170,14 @@ impl Journal {
 
     /// The script's writes that took effect, or may have, and whose undo has never been sent.
     pub fn writes_in_effect(&self) -> impl DoubleEndedIterator<Item = &LedgerLine> {
-        let was_sent = |line: &&LedgerLine| matches!(line.status(), CallStatus::Ok | CallStatus::Error | CallStatus::Unknown);
+        let was_sent =
+            |line: &&LedgerLine| matches!(line.status(), CallStatus::Ok | CallStatus::Error | CallStatus::Unknown);
         let undone: HashSet<_> = self.calls.iter().filter(was_sent).filter_map(|line| line.undoes).collect();
         let took_effect = |line: &&LedgerLine| matches!(line.status(), CallStatus::Ok | CallStatus::Unknown);
-        self.calls.iter().filter(took_effect).filter(move |line| line.write && line.undoes.is_none() && !undone.contains(&line.id))
+        self.calls
+            .iter()
+            .filter(took_effect)
+            .filter(move |line| line.write && line.undoes.is_none() && !undone.contains(&line.id))
     }
 
     pub fn ending(&self) -> Option<&Ending> {

@@ -98,7 +98,11 @@ impl Playback {
     /// The id that this call had, if the journal goes that far.
     pub fn call(&mut self, journal: &Journal, tool: &str, digest: &str) -> Result<Option<CallId>, String> {
         if self.calls_made == self.calls_recorded {
-            return if self.wakes_left == 0 { Ok(None) } else { Err(format!("it called {tool}, which it had not before")) };
+            return if self.wakes_left == 0 {
+                Ok(None)
+            } else {
+                Err(format!("it called {tool}, which it had not before"))
+            };
         }
         self.calls_made += 1;
         match journal.call(self.calls_made) {

@@ -21,9 +21,12 @@ pub struct Seen {
 impl Journal {
     /// `answered` tells which pending calls have an answer that the journal does not show yet.
     pub fn view(&self, status: RunStatus, seen: Seen, answered: impl Fn(CallId) -> bool) -> Document {
-        let (value, error) = self.ending.clone().filter(|_| status.has_ended()).map(Ending::into_parts).unwrap_or_default();
-        let logs = self.entries.iter().filter_map(|entry| if let Entry::Logged(log) = entry { Some(log) } else { None });
-        let output = self.entries.iter().filter_map(|entry| if let Entry::Output(item) = entry { Some(item) } else { None });
+        let (value, error) =
+            self.ending.clone().filter(|_| status.has_ended()).map(Ending::into_parts).unwrap_or_default();
+        let logs =
+            self.entries.iter().filter_map(|entry| if let Entry::Logged(log) = entry { Some(log) } else { None });
+        let output =
+            self.entries.iter().filter_map(|entry| if let Entry::Output(item) = entry { Some(item) } else { None });
         let run = Run {
             id: self.head.id,
             status,

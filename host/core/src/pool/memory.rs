@@ -113,7 +113,8 @@ pub fn half_of_the_machine() -> u64 {
     });
     let groups = read("/proc/self/cgroup").unwrap_or_default();
     let own = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
-    let unified = std::path::Path::new(own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
+    let unified =
+        std::path::Path::new(own).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
     let caps = unified.chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".to_owned()]);
     let caps = caps.filter_map(|path| read(&path)?.trim().parse::<u64>().ok());
     caps.chain(machine).min().unwrap_or(8 << 30) / 2

@@ -177,7 +177,8 @@ mod tests {
     #[test]
     fn a_full_line_refuses_only_its_own_tenant() {
         let queue = Arc::new(Queue::new(1));
-        let _held = [queue.enter_within("a", terms(1, 1), 1).unwrap(), queue.enter_within("a", terms(1, 1), 1).unwrap()];
+        let _held =
+            [queue.enter_within("a", terms(1, 1), 1).unwrap(), queue.enter_within("a", terms(1, 1), 1).unwrap()];
         assert!(queue.enter_within("a", terms(1, 1), 1).is_none());
         assert!(queue.enter_within("b", terms(1, 1), 1).is_some());
     }

@@ -61,7 +61,10 @@ impl Quotas {
         let (_, limiter) = limiter.get_or_insert_with(|| {
             let period = Duration::from_secs_f64((1.0 / rate).clamp(1e-9, 1e6));
             let burst = NonZeroU32::new(rate.ceil() as u32).unwrap_or(NonZeroU32::MIN);
-            (rate, RateLimiter::direct(Quota::with_period(period).unwrap_or(Quota::per_second(burst)).allow_burst(burst)))
+            (
+                rate,
+                RateLimiter::direct(Quota::with_period(period).unwrap_or(Quota::per_second(burst)).allow_burst(burst)),
+            )
         });
         limiter.check().is_ok()
     }
@@ -118,5 +121,6 @@ async fn make_room_on_disk(tenant: &Tenant, store: &dyn Store, recorder: &Record
         return Ok(());
     }
     let megabytes = tenant.config.storage_mb;
-    Err(RefusalCode::QuotaExceeded.because(format!("this tenant's sessions and unfinished runs fill its {megabytes} MB")))
+    Err(RefusalCode::QuotaExceeded
+        .because(format!("this tenant's sessions and unfinished runs fill its {megabytes} MB")))
 }

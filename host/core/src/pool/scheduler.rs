@@ -194,7 +194,8 @@ impl Task {
         let Some(mut future) = slot.take() else { return false };
         let waker = Waker::from(self.clone());
         let step = AssertUnwindSafe(|| {
-            let goes_on = !self.aborted.load(SeqCst) && future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending();
+            let goes_on =
+                !self.aborted.load(SeqCst) && future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending();
             goes_on.then_some(future)
         });
         *slot = catch_unwind(step).unwrap_or(None);

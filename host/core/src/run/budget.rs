@@ -42,14 +42,16 @@ impl Budget {
         };
         let gap_start = self.chars.div_ceil(2);
         let gap_end = gap_start + excess;
-        let mut marker = Some(format!("\n…{} tokens truncated… (whole at {})\n", excess.div_ceil(CHARS_PER_TOKEN), self.route));
+        let mut marker =
+            Some(format!("\n…{} tokens truncated… (whole at {})\n", excess.div_ceil(CHARS_PER_TOKEN), self.route));
         let mut end = 0;
         items.retain_mut(|item| {
             let Some(text) = text_of(item) else { return true };
             let start = end;
             end += length(text);
             if end > gap_start && start < gap_end {
-                let (before, after) = (head(text, gap_start.saturating_sub(start)), tail(text, end.saturating_sub(gap_end)));
+                let (before, after) =
+                    (head(text, gap_start.saturating_sub(start)), tail(text, end.saturating_sub(gap_end)));
                 *text = [before, &marker.take().unwrap_or_default(), after].concat();
                 return !text.is_empty();
             }

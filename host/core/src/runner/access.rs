@@ -15,7 +15,8 @@ impl Viewer {
         match self {
             Self::Admin { .. } => true,
             Self::Caller(caller) => {
-                caller.tenant.name == tenant && caller.principal.subject.as_deref().is_none_or(|own| Some(own) == subject)
+                caller.tenant.name == tenant
+                    && caller.principal.subject.as_deref().is_none_or(|own| Some(own) == subject)
             }
         }
     }

@@ -52,7 +52,9 @@ impl Runner {
                 self.0.recorder.flush().await?;
             }
             Answered::Already(earlier) if is_repeat(&earlier, &answer) => {}
-            Answered::Already(Answer::Expired) => return Err(conflict(format!("call {call} waited too long, and was denied"))),
+            Answered::Already(Answer::Expired) => {
+                return Err(conflict(format!("call {call} waited too long, and was denied")));
+            }
             Answered::Already(_) => return Err(conflict(format!("call {call} already has another answer"))),
             Answered::NotWaiting => {
                 let made = self.get_whole(viewer, id).await?.calls.iter().any(|made| made.id == call);
@@ -74,7 +76,8 @@ impl Runner {
             viewer.check_role(&[Role::Approve], "undo a write that needed approval: that takes an approver's token")?;
         }
         self.audit_change(viewer, &tenant, "run.undo", id.to_string());
-        let (run, _claiming) = self.0.claim(id).await?.ok_or_else(|| conflict("the run is being undone already".into()))?;
+        let (run, _claiming) =
+            self.0.claim(id).await?.ok_or_else(|| conflict("the run is being undone already".into()))?;
         let actor = viewer.actor().to_owned();
         match self.0.attend(run, async move |run| run.undo(&actor).await).await {
             Ok(Departure::Ended(document)) => Ok(document.into_cut()),
@@ -92,7 +95,9 @@ impl Runner {
             Erasure::Session { owner, name } => {
                 (owner.tenant.clone(), owner.subject.clone(), "session.erase", self.0.keyring.digest(name.as_bytes()))
             }
-            Erasure::Subject { tenant, subject } => (tenant.clone(), Some(subject.clone()), "subject.erase", subject.clone()),
+            Erasure::Subject { tenant, subject } => {
+                (tenant.clone(), Some(subject.clone()), "subject.erase", subject.clone())
+            }
             Erasure::Tenant(tenant) => (tenant.clone(), None, "tenant.erase", tenant.clone()),
         };
         let nothing = || RefusalCode::NotFound.because("there is nothing by that name to erase");
@@ -120,8 +125,12 @@ impl Runner {
             let head = &run.head;
             let is_covered = match target {
                 Erasure::Run(_) => false,
-                Erasure::Session { owner, name } => head.owner() == *owner && head.request.session.as_ref() == Some(name),
-                Erasure::Subject { tenant, subject } => head.tenant == *tenant && head.principal.subject.as_ref() == Some(subject),
+                Erasure::Session { owner, name } => {
+                    head.owner() == *owner && head.request.session.as_ref() == Some(name)
+                }
+                Erasure::Subject { tenant, subject } => {
+                    head.tenant == *tenant && head.principal.subject.as_ref() == Some(subject)
+                }
                 Erasure::Tenant(tenant) => head.tenant == *tenant,
             };
             if is_covered {
@@ -134,7 +143,12 @@ impl Runner {
             Erasure::Session { .. } => {}
             Erasure::Subject { .. } | Erasure::Tenant(_) => {
                 for status in RunStatus::ALL.into_iter().filter(|status| !status.has_ended()) {
-                    let query = RunQuery { scope: scope.clone(), status: Some(status), before: None, limit: MAX_ENDED_BEFORE_ERASURE };
+                    let query = RunQuery {
+                        scope: scope.clone(),
+                        status: Some(status),
+                        before: None,
+                        limit: MAX_ENDED_BEFORE_ERASURE,
+                    };
                     ids.extend(self.list(&everyone(), query).await?.items.iter().map(|summary| summary.id));
                 }
             }

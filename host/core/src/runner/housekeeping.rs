@@ -55,7 +55,11 @@ impl Services {
     }
 
     /// `strays` are runs that the store says are this node's and that it is not running: a claim of theirs half failed.
-    async fn beat(self: Arc<Self>, lease: Duration, strays: Arc<parking_lot::Mutex<HashSet<RunId>>>) -> StoreResult<()> {
+    async fn beat(
+        self: Arc<Self>,
+        lease: Duration,
+        strays: Arc<parking_lot::Mutex<HashSet<RunId>>>,
+    ) -> StoreResult<()> {
         let mut astray = HashSet::new();
         for (id, signals) in self.store.heartbeat(lease).await? {
             match self.live(id) {
@@ -80,8 +84,11 @@ impl Services {
         let clock = Viewer::Admin { actor: "timeout".into() };
         for waiting in self.store.overdue(now_ms(), AT_ONCE).await? {
             let (run, call) = (waiting.run, waiting.call.call);
-            if let Answered::Now { tool } = self.store.answer(run, call, waiting.call.waits_for, &Answer::Expired).await? {
-                self.recorder.audit(clock.did(&waiting.owner.tenant, Action::Decision { run, call, tool, decision: "expired" }));
+            if let Answered::Now { tool } =
+                self.store.answer(run, call, waiting.call.waits_for, &Answer::Expired).await?
+            {
+                self.recorder
+                    .audit(clock.did(&waiting.owner.tenant, Action::Decision { run, call, tool, decision: "expired" }));
                 self.wake(run);
             }
         }

@@ -121,7 +121,9 @@ impl Services {
         // A claim raises the fence, which would void any save of this run that is still on its way.
         self.recorder.flush().await?;
         let Some(fence) = self.store.claim(id).await? else { return Ok(None) };
-        let (Some(stored), Some(journal)) = (self.store.run(id).await?, self.journal(id).await?) else { return Ok(None) };
+        let (Some(stored), Some(journal)) = (self.store.run(id).await?, self.journal(id).await?) else {
+            return Ok(None);
+        };
         let ended = stored.document.map(|document| Document::read(&document)).transpose().map_err(StoreError)?;
         let claim = Claim { fence, billed: ended.map(|document| document.run.usage) };
         let caller = self.caller_today(&journal.head).await?;
@@ -153,7 +155,8 @@ impl Services {
     fn send_webhook(self: &Arc<Self>, run: &Execution, event: &'static str) {
         let Some(url) = run.tenant.config.webhook.clone() else { return };
         let (services, tenant, head) = (self.clone(), run.tenant.clone(), &run.head);
-        let body = json!({ "event": event, "run_id": head.id, "tenant": head.tenant, "subject": head.principal.subject });
+        let body =
+            json!({ "event": event, "run_id": head.id, "tenant": head.tenant, "subject": head.principal.subject });
         let body = body.to_string().into_bytes();
         self.tasks.spawn(async move {
             for delay in WEBHOOK_DELAYS_MS.map(Duration::from_millis) {

@@ -13,12 +13,15 @@ pub struct Options {
 
 /// Reads the first line that is not blank or the opening of a Markdown fence. The guest refuses one that comes later.
 pub fn read(code: &str) -> Result<Options, Box<RunError>> {
-    let mut lines = code.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..).filter(|(text, _)| !text.is_empty());
+    let mut lines =
+        code.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..).filter(|(text, _)| !text.is_empty());
     let first = match lines.next() {
         Some((text, _)) if text.starts_with("```") || text.starts_with("~~~") => lines.next(),
         first => first,
     };
-    let Some((Some(json), line)) = first.map(|(text, line)| (directive(text), line)) else { return Ok(Options::default()) };
+    let Some((Some(json), line)) = first.map(|(text, line)| (directive(text), line)) else {
+        return Ok(Options::default());
+    };
     let refuse = |why: String| {
         let error = ErrorKind::Syntax.because(format!("the @options line is not valid: {why}"));
         Box::new(RunError { line: Some(line), column: Some(1), ..error })
@@ -58,7 +61,9 @@ mod tests {
 
     #[test]
     fn a_bad_one_names_its_fault_and_its_line() {
-        for (json, fault) in [("{\"timout\": 1}", "timout"), ("{\"timeout_ms\": -1}", "-1"), ("[1, 2]", "object"), ("{", "EOF")] {
+        for (json, fault) in
+            [("{\"timout\": 1}", "timout"), ("{\"timeout_ms\": -1}", "-1"), ("[1, 2]", "object"), ("{", "EOF")]
+        {
             let error = read(&format!("\n// @options: {json}")).unwrap_err();
             assert!(error.message.contains(fault) && error.line == Some(2), "{error:?}");
         }

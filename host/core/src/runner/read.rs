@@ -53,7 +53,15 @@ impl Runner {
     pub async fn follow(&self, viewer: &Viewer, id: RunId) -> Result<BoxStream<'static, RunEvent>, Refusal> {
         self.find(viewer, id).await?;
         let (runner, viewer) = (self.clone(), viewer.clone());
-        let follower = Follower { runner, viewer, id, seen: Seen::default(), status: None, calls: HashMap::new(), rest: Duration::ZERO };
+        let follower = Follower {
+            runner,
+            viewer,
+            id,
+            seen: Seen::default(),
+            status: None,
+            calls: HashMap::new(),
+            rest: Duration::ZERO,
+        };
         let batches = stream::unfold(follower, async |mut follower| Some((follower.next_events().await?, follower)));
         Ok(batches.flat_map(stream::iter).boxed())
     }
@@ -63,11 +71,18 @@ impl Runner {
         let Some(scope) = viewer.narrow(query.scope.clone()) else { return Ok(Page::default()) };
         let _ = self.0.recorder.flush().await;
         let rows = self.0.store.runs(&RunQuery { scope, limit: query.limit + 1, ..query }).await?;
-        let summaries = rows.into_iter().filter_map(|(status, summary)| Some(RunSummary { status, ..summary.decode().ok()? }));
+        let summaries =
+            rows.into_iter().filter_map(|(status, summary)| Some(RunSummary { status, ..summary.decode().ok()? }));
         Ok(Page::of(summaries.collect(), query.limit, |last| last.id.to_string()))
     }
 
-    pub async fn approvals(&self, viewer: &Viewer, scope: Scope, cursor: Option<&str>, limit: usize) -> Result<Page<Approval>, Refusal> {
+    pub async fn approvals(
+        &self,
+        viewer: &Viewer,
+        scope: Scope,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page<Approval>, Refusal> {
         let after = cursor.map(|cursor| {
             let parts = cursor.split_once('.').and_then(|(run, call)| Some((run.parse().ok()?, call.parse().ok()?)));
             parts.ok_or_else(|| RefusalCode::InvalidRequest.because("the cursor is not one that this list gave"))
@@ -89,7 +104,8 @@ impl Runner {
     /// Runs a recorded run again from its journal, contacting no backend.
     pub async fn replay(&self, id: RunId) -> Result<Replay, Refusal> {
         self.0.store.run(id).await?.ok_or_else(no_such_run)?;
-        let unrecorded = || RefusalCode::Conflict.because("the run kept no journal: it only read, and did not ask for `record`");
+        let unrecorded =
+            || RefusalCode::Conflict.because("the run kept no journal: it only read, and did not ask for `record`");
         let journal = self.0.journal(id).await?.ok_or_else(unrecorded)?;
         execution::replay(&self.0, journal).await.ok_or_else(|| RefusalCode::Conflict.because("the run has not ended"))
     }
@@ -107,7 +123,9 @@ impl Runner {
             let (found, left) = (self.find(viewer, id).await?, wait.saturating_sub(started.elapsed()));
             match &found {
                 Found::Live(run) if !left.is_zero() => drop(tokio::time::timeout(left, run.left.cancelled()).await),
-                Found::Stored(stored) if !(left.is_zero() || is_enough(stored.status) || self.0.draining.is_cancelled()) => {
+                Found::Stored(stored)
+                    if !(left.is_zero() || is_enough(stored.status) || self.0.draining.is_cancelled()) =>
+                {
                     tokio::time::sleep(poll.min(left)).await;
                     poll = SLOWEST_POLL.min(poll * 2);
                 }
@@ -190,14 +208,16 @@ impl Follower {
         }
         self.rest = SLOWEST_POLL;
         let found = self.runner.find(&self.viewer, self.id).await.ok()?;
-        if matches!(&found, Found::Stored(stored) if stored.status == RunStatus::Paused && self.status == Some(stored.status)) {
+        if matches!(&found, Found::Stored(stored) if stored.status == RunStatus::Paused && self.status == Some(stored.status))
+        {
             self.rest = SLOWEST_POLL * 2;
         }
         let mut document = self.runner.view(self.id, found, self.seen).await.ok()?;
         let status = document.run.status;
         let mut skipped = Seen::default();
         if status.has_ended() {
-            document = self.runner.wait_until(&self.viewer, self.id, Duration::ZERO, RunStatus::has_ended).await.ok()?;
+            document =
+                self.runner.wait_until(&self.viewer, self.id, Duration::ZERO, RunStatus::has_ended).await.ok()?;
             skipped = self.seen;
         }
         let run = &document.run;

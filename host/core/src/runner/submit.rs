@@ -89,14 +89,20 @@ impl Services {
     async fn admit(&self, caller: &Caller, request: &RunRequest) -> Result<Entrance, Refusal> {
         let (tenant, pool) = (&caller.tenant, &self.pool);
         pool.account(&tenant.name).quotas.admit(tenant, &*self.store, &self.recorder).await?;
-        let full = || RefusalCode::QueueFull.because(format!("this tenant already has {} runs waiting", pool.config.queue));
+        let full =
+            || RefusalCode::QueueFull.because(format!("this tenant already has {} runs waiting", pool.config.queue));
         let place = pool.enter(tenant, self.directory.has_several_tenants()).ok_or_else(full)?;
-        let own_timeout = options::read(&request.code).ok().and_then(|options| options.timeout_ms).or(request.limits.timeout_ms);
+        let own_timeout =
+            options::read(&request.code).ok().and_then(|options| options.timeout_ms).or(request.limits.timeout_ms);
         let timeout_ms = pool.config.queue_timeout_ms.min(own_timeout.unwrap_or(u64::MAX));
         Ok(Entrance { place, timeout: (!request.background).then(|| Duration::from_millis(timeout_ms)) })
     }
 
-    async fn store_and_launch(self: Arc<Self>, run: Arc<Execution>, admitted: Result<Entrance, Refusal>) -> Result<Accepted, Refusal> {
+    async fn store_and_launch(
+        self: Arc<Self>,
+        run: Arc<Execution>,
+        admitted: Result<Entrance, Refusal>,
+    ) -> Result<Accepted, Refusal> {
         let _claiming = self.begin_claim(run.head.id);
         let saved = run.save(Step::Continue(RunStatus::Queued)).first_try().await;
         let refusal = match (saved, admitted) {
@@ -106,7 +112,9 @@ impl Services {
                 }
                 return Err(RefusalCode::IdempotencyMismatch.because("this Idempotency-Key was used with another body"));
             }
-            (Ok(Saved::Lost), _) => return Err(RefusalCode::Conflict.because("the tenant or subject has just been erased")),
+            (Ok(Saved::Lost), _) => {
+                return Err(RefusalCode::Conflict.because("the tenant or subject has just been erased"));
+            }
             (Ok(_), Ok(entrance)) => return Ok(Accepted::New(self.launch(run, entrance))),
             (Ok(_), Err(refusal)) => refusal,
             (Err(error), _) => error.into(),
@@ -118,7 +126,8 @@ impl Services {
 
 /// Settles the run's limits. A bad `@options` line fails the run before it starts.
 fn begin_journal(caller: &Caller, mut request: RunRequest) -> (Journal, Option<Box<RunError>>) {
-    let (options, fault) = options::read(&request.code).map_or_else(|fault| (Default::default(), Some(fault)), |read| (read, None));
+    let (options, fault) =
+        options::read(&request.code).map_or_else(|fault| (Default::default(), Some(fault)), |read| (read, None));
     request.limits.timeout_ms = options.timeout_ms.or(request.limits.timeout_ms);
     request.max_output_tokens = options.max_output_tokens.or(request.max_output_tokens);
     let mut warnings = Vec::new();

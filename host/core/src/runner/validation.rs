@@ -26,7 +26,9 @@ pub fn check(request: &RunRequest) -> Result<(), Refusal> {
     names.into_iter().try_for_each(|(what, name)| name.map_or(Ok(()), |name| check_name(what, name)))?;
     let patterns = request.allow.as_ref().map_or(&[][..], |allow| allow.patterns());
     if patterns.len() > MAX_PATTERNS || request.client_tools.len() > MAX_CLIENT_TOOLS {
-        return Err(invalid(format!("a run may have {MAX_PATTERNS} allow patterns and {MAX_CLIENT_TOOLS} client tools")));
+        return Err(invalid(format!(
+            "a run may have {MAX_PATTERNS} allow patterns and {MAX_CLIENT_TOOLS} client tools"
+        )));
     }
     patterns.iter().try_for_each(|pattern| check_name("an allow pattern", pattern))?;
     let mut seen = HashSet::new();
