@@ -15,6 +15,7 @@ mod server;
 mod state;
 mod telemetry;
 
+pub use self::mcp::serve_mcp_stdio;
 pub use self::server::serve;
 pub use self::state::{Api, Parts};
 pub use self::telemetry::Telemetry;

@@ -1,9 +1,23 @@
-//! The dialects endpoints.
+//! Endpoints that speak as other products do, so that their users move over by changing a URL.
+//!
+//! Each is a [`Profile`](cordon_core::request::Profile), a decoder and an encoder over ordinary runs. None of the wire
+//! formats can say that a run is paused, so their requests wait for the decision.
+
+mod block;
+mod codemode;
+mod run_code;
 
 use axum::Router;
+use axum::routing::post;
 
-use crate::Api;
+use crate::{Api, mcp};
+
+const CANCELLED: &str = "the run was cancelled";
 
 pub fn routes(_api: &Api) -> Router<Api> {
     Router::new()
+        .route("/open/v1/mcp/code", mcp::endpoint(&run_code::RunCode))
+        .route("/api/open/v1/mcp/code", mcp::endpoint(&run_code::RunCode))
+        .route("/mcp/codemode", mcp::endpoint(&codemode::Codemode))
+        .route("/v1/blocks/run", post(block::run))
 }

@@ -1,0 +1,133 @@
+//! One `tools/call`: its arguments, and the run that it starts, with progress and cancellation.
+
+use std::convert::Infallible;
+use std::future::pending;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordon_core::request::RunRequest;
+use cordon_core::run::{CallStatus, Run, RunEvent, RunId};
+use cordon_core::runner::RunHandle;
+use cordon_core::text::clip;
+use cordon_core::{Json, Refusal};
+use futures_util::StreamExt;
+use rmcp::model::ProgressNotificationParam;
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use super::Scope;
+use super::cancel::Registration;
+
+/// Most clients give up on a request after a minute. Before that, a run that goes on is handed to `get_run`.
+const LONGEST_WAIT: Duration = Duration::from_secs(50);
+
+/// Progress is repeated this often when nothing happens, for clients whose timeout it resets.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+/// What the transport knows of a request and rmcp does not pass on.
+#[derive(Default)]
+pub struct Delivery {
+    pub arguments: Option<Json>,
+    pub takes_notifications: bool,
+    pub traceparent: Option<String>,
+    pub registration: Option<Registration>,
+}
+
+pub struct ToolCall<'a> {
+    pub name: &'a str,
+    pub scope: &'a Scope,
+    delivery: Arc<Delivery>,
+    context: RequestContext<RoleServer>,
+}
+
+impl<'a> ToolCall<'a> {
+    pub(super) fn new(name: &'a str, scope: &'a Scope, context: RequestContext<RoleServer>) -> Self {
+        let over_http = || context.extensions.get::<http::request::Parts>()?.extensions.get();
+        let delivery = context.extensions.get::<Arc<Delivery>>().or_else(over_http).cloned().unwrap_or_default();
+        Self { name, scope, delivery, context }
+    }
+
+    pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, ErrorData> {
+        let text = self.delivery.arguments.as_ref().map_or("{}", Json::as_str);
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
+            ErrorData::invalid_params(clip(&format!("invalid arguments for {}: {error}", self.name), 500), None)
+        })
+    }
+
+    /// Waits through any pause until the run ends.
+    pub async fn run_to_end(&self, request: RunRequest) -> Result<Run, Refusal> {
+        let handle = self.submit(request).await?;
+        self.attend(handle.id(), handle.ended()).await
+    }
+
+    /// Waits until the run ends or pauses. One that takes too long is returned as it stands, and goes on.
+    pub async fn run_for_a_while(&self, request: RunRequest) -> Result<Run, Refusal> {
+        let handle = self.submit(request).await?;
+        let id = handle.id();
+        let mut settled = Box::pin(handle.settled());
+        match timeout(LONGEST_WAIT, self.attend(id, &mut settled)).await {
+            Ok(run) => run,
+            Err(_) => {
+                tokio::spawn(settled);
+                self.scope.runner.get(&self.scope.viewer(), id, Duration::ZERO).await
+            }
+        }
+    }
+
+    /// Resolves when the client cancels the request or hangs up.
+    pub async fn cancelled(&self) {
+        match &self.delivery.registration {
+            Some(registration) => drop(self.context.ct.run_until_cancelled(registration.cancelled()).await),
+            None => self.context.ct.cancelled().await,
+        }
+    }
+
+    async fn submit(&self, request: RunRequest) -> Result<RunHandle, Refusal> {
+        let request = RunRequest { traceparent: self.delivery.traceparent.clone(), ..request };
+        self.scope.runner.submit(self.scope.caller.clone(), request).await
+    }
+
+    async fn attend(&self, id: RunId, outcome: impl Future<Output = Result<Run, Refusal>>) -> Result<Run, Refusal> {
+        let mut outcome = pin!(outcome);
+        tokio::select! {
+            biased;
+            run = &mut outcome => return run,
+            () = self.cancelled() => {}
+            never = self.report_progress(id) => match never {},
+        }
+        // The run may have ended meanwhile, so its outcome has the last word.
+        let (run, _) = tokio::join!(outcome, async { self.scope.runner.cancel(&self.scope.viewer(), id).await });
+        run
+    }
+
+    /// Tells a client that asked for it about each call that the run makes.
+    pub async fn report_progress(&self, id: RunId) -> Infallible {
+        let Some(token) = self.context.meta.get_progress_token().filter(|_| self.delivery.takes_notifications) else {
+            return pending().await;
+        };
+        let Ok(events) = self.scope.runner.follow(&self.scope.viewer(), id).await else { return pending().await };
+        let mut news = pin!(events.filter_map(async |event| describe(id, event)));
+        let (mut step, mut message) = (0.0, format!("run {id} is under way"));
+        loop {
+            match timeout(HEARTBEAT, news.next()).await {
+                Ok(Some(latest)) => message = latest,
+                Ok(None) => return pending().await,
+                Err(_) => {}
+            }
+            step += 1.0;
+            // A client that has gone cancels the request by itself.
+            let _ = self.context.peer.notify_progress(ProgressNotificationParam::new(token.clone(), step).with_message(&message)).await;
+        }
+    }
+}
+
+fn describe(run: RunId, event: RunEvent) -> Option<String> {
+    let RunEvent::Call(call) = event else { return None };
+    Some(match call.status {
+        CallStatus::Pending => format!("call {} to {} waits for approval in run {run}", call.id, call.tool),
+        status => format!("call {} to {}: {}", call.id, call.tool, status.as_str()),
+    })
+}

@@ -1,0 +1,74 @@
+//! A first look at a JSON-RPC message, for what rmcp would refuse without a reason, round or drop.
+
+use cordon_core::Json;
+use cordon_core::json::nests_too_deep;
+use cordon_core::limits::MAX_JSON_DEPTH;
+use rmcp::ErrorData;
+use rmcp::model::RequestId;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+pub struct Envelope<'a> {
+    /// The message without a byte-order mark.
+    pub text: &'a str,
+    /// `None` for a notification.
+    pub id: Option<RequestId>,
+    pub method: Option<String>,
+    pub params: Params,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Params {
+    /// Of a tool call, with every digit.
+    pub arguments: Option<Json>,
+    /// Of the request that a cancellation names.
+    pub request_id: Option<RequestId>,
+}
+
+#[derive(Deserialize)]
+struct Members<'a> {
+    #[serde(default, deserialize_with = "cordon_core::json::present")]
+    id: Option<Json>,
+    method: Option<String>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+impl<'a> Envelope<'a> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self, ErrorData> {
+        let text = str::from_utf8(bytes).map_err(|error| unreadable(&error))?;
+        let text = text.trim_start_matches('\u{feff}').trim_ascii();
+        if nests_too_deep(text.as_bytes()) {
+            return Err(invalid(format!("the message nests deeper than {MAX_JSON_DEPTH} levels")));
+        }
+        if !text.starts_with('{') {
+            serde_json::from_str::<&RawValue>(text).map_err(|error| unreadable(&error))?;
+            return Err(invalid("a message is one JSON object; batches are not supported".into()));
+        }
+        let members: Members = serde_json::from_str(text)
+            .map_err(|error| if error.is_data() { invalid(format!("invalid request: {error}")) } else { unreadable(&error) })?;
+        // rmcp would take a request with any other id for a notification, and never answer it.
+        let id = members.id.map(|id| id.decode()).transpose();
+        let id = id.map_err(|_| invalid("the id must be a string or an integer".into()))?;
+        let params = members.params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or_default();
+        Ok(Self { text, id, method: members.method, params })
+    }
+
+    pub fn is(&self, method: &str) -> bool {
+        self.method.as_deref() == Some(method)
+    }
+}
+
+pub fn error_message(id: Option<&RequestId>, error: &ErrorData) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": error})
+}
+
+fn unreadable(error: &dyn std::error::Error) -> ErrorData {
+    ErrorData::parse_error(format!("the message is not JSON: {error}"), None)
+}
+
+pub fn invalid(message: String) -> ErrorData {
+    ErrorData::invalid_request(cordon_core::text::clip(&message, 500), None)
+}

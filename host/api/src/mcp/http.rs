@@ -1,0 +1,94 @@
+//! Streamable HTTP: rmcp's stateless service, behind a shim that lets bare requests in.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{FromRequest, Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, post};
+use bytes::Bytes;
+use cordon_core::limits::MAX_REQUEST_BYTES;
+use cordon_core::tenants::Caller;
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use http::request::Parts;
+use http::{HeaderValue, StatusCode};
+use http_body_util::BodyExt;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::call::Delivery;
+use super::envelope::{Envelope, error_message};
+use super::server::Server;
+use super::{Scope, Toolset, cancel, exact, origin};
+use crate::Api;
+use crate::extract::{RawBody, header, traceparent};
+use crate::problem::Problem;
+
+const SESSION_HEADER: &str = "mcp-session-id";
+
+/// Only POST: there is no stream to open and no session to end, which the protocol lets a server say with 405.
+pub fn endpoint(toolset: &'static dyn Toolset) -> MethodRouter<Api> {
+    post(move |State(api): State<Api>, caller: Caller, request: Request| answer(api, caller, toolset, request))
+}
+
+async fn answer(api: Api, caller: Caller, toolset: &'static dyn Toolset, request: Request) -> Result<Response, Problem> {
+    origin::check(request.headers(), &api.config)?;
+    let (mut head, body) = request.into_parts();
+    let RawBody(body) = RawBody::from_request(Request::new(body), &api).await?;
+    let envelope = match Envelope::open(&body) {
+        Ok(envelope) => envelope,
+        Err(error) => return Ok((StatusCode::BAD_REQUEST, axum::Json(error_message(None, &error))).into_response()),
+    };
+    let (is_handshake, message) = (envelope.is("initialize"), body.slice_ref(envelope.text.as_bytes()));
+    let delivery = receive(envelope, &head, &caller)?;
+    head.extensions.insert(Arc::new(delivery));
+    drop(body);
+
+    let scope = Scope { runner: api.runner.clone(), caller, config: api.config.clone(), closing: api.closing().clone() };
+    let mut response = hand_to_rmcp(Server { scope, toolset }, head, message).await;
+    if is_handshake && response.status().is_success() {
+        // It names no state. It only keeps apart the request ids of clients that share a credential.
+        let label = HeaderValue::try_from(uuid::Uuid::new_v4().to_string()).expect("a UUID is ASCII");
+        response.headers_mut().insert(SESSION_HEADER, label);
+    }
+    Ok(response)
+}
+
+/// Acts on a cancellation, which rmcp drops when it keeps no sessions, and notes what a tool call will need.
+fn receive(envelope: Envelope, head: &Parts, caller: &Caller) -> Result<Delivery, Problem> {
+    let session = header(&head.headers, SESSION_HEADER)?;
+    let key = |request| cancel::Key::new(caller, head.uri.path(), session, request);
+    if envelope.is("notifications/cancelled")
+        && let Some(request) = &envelope.params.request_id
+    {
+        key(request.clone()).cancel();
+    }
+    let mut accepted = head.headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
+    Ok(Delivery {
+        registration: envelope.id.clone().filter(|_| envelope.is("tools/call")).map(|id| key(id).register()),
+        arguments: envelope.params.arguments,
+        takes_notifications: accepted.any(|types| types.to_ascii_lowercase().contains("text/event-stream")),
+        traceparent: traceparent(&head.headers),
+    })
+}
+
+/// rmcp answers with JSON unless a notification comes first, so it can be told that every client takes both forms.
+async fn hand_to_rmcp(server: Server, mut head: Parts, message: Bytes) -> Response {
+    head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_REQUEST_BYTES)
+        .disable_allowed_hosts();
+    let service = StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
+    let (mut head, body) = service.handle(Request::from_parts(head, Body::from(message))).await.into_parts();
+    head.headers.remove(CONTENT_LENGTH);
+    let body = if head.headers.get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
+        Body::new(body.map_frame(|event| event.map_data(exact::unseal)))
+    } else {
+        let Ok(whole) = body.collect().await;
+        Body::from(exact::unseal(whole.to_bytes()))
+    };
+    Response::from_parts(head, body)
+}

@@ -1,0 +1,79 @@
+//! `get_run`: waits for a run that an earlier call left, and pages through what was cut.
+
+use std::future::ready;
+use std::time::Duration;
+
+use cordon_core::run::{CallStatus, Run, RunEvent, RunId, RunStatus};
+use cordon_core::text::head;
+use cordon_core::{Refusal, RefusalCode};
+use futures_util::StreamExt;
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::result::{self, OUTPUT_CHARS};
+use crate::mcp::report::{self, Detail};
+use crate::mcp::{OUTPUT_TOKENS, Scope, ToolCall};
+
+/// Well inside the minute that most clients allow a request.
+const WAIT: Duration = Duration::from_secs(25);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GetRun {
+    id: String,
+    offset: Option<usize>,
+}
+
+pub async fn get_run(call: &ToolCall<'_>, GetRun { id, offset }: GetRun) -> Result<CallToolResult, Refusal> {
+    let id: RunId = id.trim().parse().map_err(|_| RefusalCode::NotFound.because("there is no such run"))?;
+    let (runner, viewer) = (&call.scope.runner, call.scope.viewer());
+    let mut run = runner.get(&viewer, id, Duration::ZERO).await?;
+    if !run.status.has_ended() {
+        tokio::select! {
+            news = wait_for_news(call.scope, &run) => news?,
+            () = sleep(WAIT) => {}
+            () = call.cancelled() => {}
+            () = call.scope.closing.cancelled() => {}
+            never = call.report_progress(id) => match never {},
+        }
+        run = runner.get(&viewer, id, Duration::ZERO).await?;
+    }
+    match offset {
+        Some(offset) if run.status.has_ended() => Ok(page(&runner.get_whole(&viewer, id).await?, offset)),
+        // A run that came in another way may have had no budget.
+        _ => Ok(result::of_run(if run.truncated { run } else { run.cut_to(OUTPUT_TOKENS) })),
+    }
+}
+
+/// Resolves when the run ends, or pauses on a call that it had not made before.
+async fn wait_for_news(scope: &Scope, run: &Run) -> Result<(), Refusal> {
+    let viewer = scope.viewer();
+    if run.status == RunStatus::Paused {
+        let known = run.calls.last().map_or(0, |call| call.id);
+        let is_news = |event| match event {
+            RunEvent::Call(call) => call.id > known && call.status == CallStatus::Pending,
+            event => matches!(event, RunEvent::Ended(_)),
+        };
+        scope.runner.follow(&viewer, run.id).await?.any(|event| ready(is_news(event))).await;
+    }
+    scope.runner.get(&viewer, run.id, WAIT).await.map(drop)
+}
+
+/// The page is a block of its own, so that pages can be joined.
+fn page(run: &Run, offset: usize) -> CallToolResult {
+    let whole = report::text(run, Detail::WHOLE);
+    let text = head(&whole[head(&whole, offset).len()..], OUTPUT_CHARS);
+    let total = whole.chars().count();
+    let next_offset = Some(offset.saturating_add(OUTPUT_CHARS)).filter(|next| *next < total);
+    let note = match next_offset {
+        Some(next) => format!(r#"[{total} characters in all. Next: get_run({{"id": "{}", "offset": {next}}})]"#, run.id),
+        None => format!("[This is the end, at {total} characters.]"),
+    };
+    let blocks = [text, &note].into_iter().filter(|text| !text.is_empty()).map(ContentBlock::text);
+    let mut result = CallToolResult::success(blocks.collect());
+    result.structured_content =
+        Some(json!({"id": run.id, "status": run.status, "text": text, "next_offset": next_offset, "total": total}));
+    result
+}

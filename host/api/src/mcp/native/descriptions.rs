@@ -1,0 +1,57 @@
+//! What a model reads before it writes a script. With no declarations, all of it stays under 1,000 tokens.
+
+use std::sync::Arc;
+
+use cordon_core::catalog::{self, Catalog};
+use rmcp::model::{Tool, ToolAnnotations};
+use serde_json::json;
+
+use crate::mcp::prompt::{self, tool};
+
+const RUN_CODE: &str = "\
+Run JavaScript or TypeScript that calls tools. Only what it returns or logs comes back, so do a whole task in one script.
+1. Find tools with search_tools, and read their declarations with describe_tools. Do not guess names or arguments.
+2. The code is the body of an async function. Call `await tools.NAMESPACE.TOOL({...})`; the result is parsed already.
+3. Make independent calls at once with Promise.all, or Promise.allSettled to keep those that succeed.
+4. Filter and total in the script, and return only what you need. Output is cut at 10,000 tokens.
+
+const { orders } = await tools.shop.list_orders({ status: 'late' });
+const buyers = await Promise.all(orders.map(o => tools.shop.get_customer({ id: o.customer })));
+return buyers.map(b => b.email);
+
+A failed call throws a ToolError with `code` and `message`. Calls are real: if the script fails, its writes stay and are \
+listed, so do not repeat them.
+Tools are the only way to files or the network. Also there: console.log, image(block), timers, Intl, URL, Buffer, and \
+require of lodash, dayjs, date-fns, uuid, yaml, papaparse and crypto.
+For more time, make the first line `// @options: {\"timeout_ms\": 120000}`.";
+
+const SEARCH_TOOLS: &str = "\
+Find the tools that run_code can call. Give a few keywords for one capability, in any language. An empty query lists the \
+namespaces.";
+
+const DESCRIBE_TOOLS: &str = "\
+Get the TypeScript declarations of tools, with their arguments and results. Ask for all that the task needs at once.";
+
+const GET_RUN: &str = "\
+Wait for a run that is paused for approval or still running, and get its result. With `offset`, read output that was cut.";
+
+pub fn tools(catalog: &Catalog, inline: &[Arc<catalog::Tool>], budget_tokens: usize) -> Vec<Tool> {
+    let declarations = prompt::declarations(inline, budget_tokens, "use search_tools.");
+    let run_code = json!({
+        "code": {"type": "string"},
+        "session": {"type": "string", "description": "Any name. Runs that share it share store(key, value) and load(key)."},
+        "on_failure": {"type": "string", "enum": ["undo"], "description": "Undo the writes that can be undone if the script fails."},
+    });
+    let names = json!({"type": "array", "items": {"type": "string"}, "description": "Tools (shop.list_orders) or namespaces (shop)."});
+    let get_run = json!({
+        "id": {"type": "string"},
+        "offset": {"type": "integer", "minimum": 0, "description": "In characters. Start at 0."},
+    });
+    let reads = |tool: Tool| tool.with_annotations(ToolAnnotations::new().read_only(true));
+    vec![
+        tool("run_code", [RUN_CODE, &prompt::namespaces(catalog), &declarations].concat(), run_code, "code"),
+        reads(tool("search_tools", SEARCH_TOOLS, json!({"query": {"type": "string"}}), "query")),
+        reads(tool("describe_tools", DESCRIBE_TOOLS, json!({"names": names}), "names")),
+        reads(tool("get_run", GET_RUN, get_run, "id")),
+    ]
+}

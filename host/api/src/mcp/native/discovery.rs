@@ -1,0 +1,66 @@
+//! `search_tools` and `describe_tools`.
+
+use cordon_core::catalog::{Catalog, Namespace};
+use cordon_core::text::{clip, head};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Deserialize;
+
+use super::result::OUTPUT_CHARS;
+use crate::mcp::Scope;
+
+const MATCHES: usize = 10;
+const MAX_QUERY_CHARS: usize = 1000;
+const MAX_NAMES: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    #[serde(default)]
+    query: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Describe {
+    names: Vec<String>,
+}
+
+pub async fn search(scope: &Scope, Search { query }: Search) -> CallToolResult {
+    let catalog = scope.caller.catalog(None);
+    let query = head(query.trim(), MAX_QUERY_CHARS);
+    if query.is_empty() {
+        return answer(namespaces(&catalog).await);
+    }
+    let matches = catalog.search(query, MATCHES, None).await;
+    if matches.is_empty() {
+        return answer(format!("No tool matches. Try other words, or describe a namespace.\n{}", namespaces(&catalog).await));
+    }
+    let lines: String = matches.iter().map(|tool| format!("{}: {}\n", tool.path(), tool.summary())).collect();
+    answer(lines + "describe_tools gives their arguments.")
+}
+
+pub async fn describe(scope: &Scope, Describe { names }: Describe) -> CallToolResult {
+    if names.is_empty() || names.len() > MAX_NAMES {
+        return CallToolResult::error(vec![ContentBlock::text(format!("Give from 1 to {MAX_NAMES} names."))]);
+    }
+    let names: Vec<_> = names.iter().map(|name| head(name, MAX_QUERY_CHARS).to_owned()).collect();
+    answer(scope.caller.catalog(None).describe(&names).await)
+}
+
+async fn namespaces(catalog: &Catalog) -> String {
+    let line = |namespace: &Namespace| match (&namespace.unavailable, &namespace.description) {
+        (Some(cause), _) => format!("{} (unavailable: {cause})", namespace.name),
+        (None, Some(description)) => format!("{} ({} tools): {}", namespace.name, namespace.tools, clip(description, 200)),
+        (None, None) => format!("{} ({} tools)", namespace.name, namespace.tools),
+    };
+    let lines: Vec<_> = catalog.namespaces().await.iter().map(line).collect();
+    if lines.is_empty() { "No tools are available.".into() } else { format!("Namespaces:\n{}", lines.join("\n")) }
+}
+
+fn answer(mut text: String) -> CallToolResult {
+    let kept = head(&text, OUTPUT_CHARS).len();
+    if kept < text.len() {
+        text.replace_range(kept.., "…\nThis was cut. Ask for less at a time.");
+    }
+    CallToolResult::success(vec![ContentBlock::text(text)])
+}

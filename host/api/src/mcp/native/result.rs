@@ -1,0 +1,55 @@
+//! A run as the result of a tool call.
+
+use cordon_core::limits::CHARS_PER_TOKEN;
+use cordon_core::run::{Output, Run, RunStatus};
+use cordon_core::text::clip;
+use cordon_core::{Json, Refusal};
+use rmcp::model::{CallToolResult, ContentBlock};
+
+use crate::mcp::report::{self, Detail};
+use crate::mcp::{OUTPUT_TOKENS, exact};
+
+pub const OUTPUT_CHARS: usize = OUTPUT_TOKENS as usize * CHARS_PER_TOKEN;
+
+/// What each list keeps at either end when the structured run is too long.
+const ENTRIES_AT_EACH_END: usize = 25;
+
+pub fn of_run(run: Run) -> CallToolResult {
+    let text = ContentBlock::text(report::text(&run, Detail::BRIEF));
+    let mut result = CallToolResult::success([text].into_iter().chain(report::images(&run)).collect());
+    result.is_error = Some(matches!(run.status, RunStatus::Failed | RunStatus::Cancelled));
+    result.structured_content = Some(exact::seal(&structured(run)));
+    result
+}
+
+pub fn refused(refusal: Refusal) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(report::refusal(&refusal))])
+}
+
+/// The budget counts only text, but a model may be shown all of this: images, and the members of many small entries.
+fn structured(mut run: Run) -> Json {
+    run.code = None;
+    let whole = Json::of(&run);
+    if whole.as_str().chars().nth(OUTPUT_CHARS).is_none() {
+        return whole;
+    }
+    // They are in the content already.
+    run.output.retain(|item| matches!(item, Output::Text { .. }));
+    run.truncated |= thin(&mut run.output, |_| false) | thin(&mut run.logs, |_| false);
+    let has_completed = run.status == RunStatus::Completed;
+    run.truncated |= thin(&mut run.calls, |call| call.write && !has_completed);
+    if let Some(error) = &mut run.error {
+        error.message = clip(&error.message, 4000);
+        error.stack = error.stack.as_ref().map(|stack| clip(stack, 4000));
+    }
+    Json::of(&run)
+}
+
+/// Drops the middle of a list, and says whether there was one.
+fn thin<T>(entries: &mut Vec<T>, must_stay: impl Fn(&T) -> bool) -> bool {
+    let before = entries.len();
+    let middle = ENTRIES_AT_EACH_END..before.saturating_sub(ENTRIES_AT_EACH_END);
+    let mut indices = 0..;
+    entries.retain(|entry| indices.next().is_some_and(|index| !middle.contains(&index)) || must_stay(entry));
+    entries.len() < before
+}

@@ -1,0 +1,41 @@
+//! The pieces that tool descriptions share.
+
+use std::sync::Arc;
+
+use cordon_core::catalog::{self, Catalog, declare_within};
+use cordon_core::config::Exposure;
+use cordon_core::text::clip;
+use rmcp::model::Tool;
+use serde_json::{Value, json};
+
+/// However many backends there are, their names take no more of a description than this.
+const NAMESPACE_CHARS: usize = 240;
+
+pub fn tool(name: &'static str, description: impl Into<String>, properties: Value, required: &str) -> Tool {
+    let schema = [("type", json!("object")), ("properties", properties), ("required", json!([required]))];
+    let schema = schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    Tool::new(name, description.into(), Arc::new(schema))
+}
+
+/// A line that names the caller's backends, and contacts none of them.
+pub fn namespaces(catalog: &Catalog) -> String {
+    let is_visible = |source: &&Arc<catalog::Source>| {
+        let shown = |exposure| exposure != Exposure::Hidden;
+        shown(source.config.exposure) || source.config.tools.values().any(|tool| tool.exposure.is_some_and(shown))
+    };
+    let names: Vec<_> = catalog.sources().filter(is_visible).map(|source| source.name.as_str()).collect();
+    if names.is_empty() { String::new() } else { format!("\nNamespaces: {}", clip(&names.join(", "), NAMESPACE_CHARS)) }
+}
+
+/// Declarations to end a description with. `how_to_find` tells the model where the rest are.
+pub fn declarations(tools: &[Arc<catalog::Tool>], budget_tokens: usize, how_to_find: &str) -> String {
+    let declared = declare_within(tools, budget_tokens);
+    let mut text = String::new();
+    if declared.omitted < tools.len() {
+        text += &format!("\n\nReady to call:\n```ts\n{}\n```", declared.text.trim_end());
+    }
+    if declared.omitted > 0 {
+        text += &format!("\n{} more are not declared here: {how_to_find}", declared.omitted);
+    }
+    text
+}

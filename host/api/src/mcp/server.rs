@@ -1,0 +1,89 @@
+//! What rmcp calls, on any transport.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use cordon_core::config::Config;
+use cordon_core::runner::Runner;
+use cordon_core::tenants::{Caller, Viewer};
+use cordon_core::text::clip;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio_util::sync::CancellationToken;
+
+use super::ToolCall;
+
+/// The tools of one endpoint.
+#[async_trait]
+pub trait Toolset: Sync {
+    async fn list(&self, scope: &Scope) -> Vec<Tool>;
+
+    /// A script that fails, or is turned down, is a result. The error is for a request that makes no sense.
+    async fn call(&self, call: ToolCall<'_>) -> Result<CallToolResult, ErrorData>;
+}
+
+/// Who is asking, and of which service.
+#[derive(Clone)]
+pub struct Scope {
+    pub runner: Runner,
+    pub caller: Caller,
+    pub config: Arc<Config>,
+    /// Cancelled when the service stops listening.
+    pub closing: CancellationToken,
+}
+
+impl Scope {
+    pub fn viewer(&self) -> Viewer {
+        Viewer::Caller(self.caller.clone())
+    }
+}
+
+#[derive(Clone)]
+pub struct Server {
+    pub scope: Scope,
+    pub toolset: &'static dyn Toolset,
+}
+
+pub fn unknown_tool(name: &str) -> ErrorData {
+    ErrorData::invalid_params(format!("there is no tool named {:?}; tools/list names them", clip(name, 100)), None)
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("cordon", env!("CARGO_PKG_VERSION")))
+    }
+
+    /// Later results follow the revision that was agreed, which may not be the one that the client asked for.
+    async fn initialize(
+        &self,
+        mut request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let result = self.negotiate_initialize(&request)?;
+        request.protocol_version = result.protocol_version.clone();
+        context.peer.set_peer_info(request);
+        Ok(result)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.toolset.list(&self.scope).await))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let CallToolRequestParams { name, .. } = request;
+        self.toolset.call(ToolCall::new(&name, &self.scope, context)).await.map(Into::into)
+    }
+}
