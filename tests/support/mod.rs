@@ -14,6 +14,7 @@ mod client;
 mod cordon;
 mod fixture;
 mod group;
+mod mcp;
 mod web;
 
 use std::sync::LazyLock;
@@ -25,6 +26,7 @@ pub use serde_json::{Value, json};
 pub use self::client::{Client, Reply, Request};
 pub use self::cordon::{Cordon, Output};
 pub use self::fixture::{Fixture, RemoteFixture};
+pub use self::mcp::{PIXEL, text_of, tool_call};
 pub use self::web::{Answer, Seen, Web};
 
 pub const ACME: &str = "acme-token-for-tests-5f1c0b7e9d2a4c68";

@@ -7,17 +7,17 @@ mod block;
 mod codemode;
 mod run_code;
 
-use axum::Router;
-use axum::routing::post;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use crate::{Api, mcp};
 
 const CANCELLED: &str = "the run was cancelled";
 
-pub fn routes(_api: &Api) -> Router<Api> {
-    Router::new()
+pub fn routes(_api: &Api) -> OpenApiRouter<Api> {
+    OpenApiRouter::new()
         .route("/open/v1/mcp/code", mcp::endpoint(&run_code::RunCode))
         .route("/api/open/v1/mcp/code", mcp::endpoint(&run_code::RunCode))
         .route("/mcp/codemode", mcp::endpoint(&codemode::Codemode))
-        .route("/v1/blocks/run", post(block::run))
+        .routes(routes!(block::run))
 }

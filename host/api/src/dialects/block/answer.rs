@@ -4,12 +4,32 @@ use axum::response::{IntoResponse, Response};
 use cordon_core::run::{Call, Level, Log, Output, Run, RunId, RunStatus};
 use cordon_core::{Json, time};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::Block;
 use crate::dialects::CANCELLED;
 
-#[derive(Serialize)]
-pub struct Answer {
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[schema(as = BlockAnswer)]
+pub enum Answer {
+    Executed(Box<Executed>),
+    Text(Text),
+}
+
+/// A block that is not run, with its placeholders filled in.
+#[derive(Serialize, ToSchema)]
+#[schema(as = BlockText)]
+pub struct Text {
+    pub text: String,
+    pub success: bool,
+    #[serde(rename = "continue")]
+    pub goes_on: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = BlockOutput)]
+pub struct Executed {
     output: Json,
     #[serde(rename = "__default__")]
     default: Json,
@@ -21,11 +41,13 @@ pub struct Answer {
     goes_on: bool,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, ToSchema)]
+#[schema(as = BlockMetadata)]
 #[serde(rename_all = "camelCase")]
 struct Metadata {
     id: Option<String>,
     name: Option<String>,
+    #[schema(value_type = Option<uuid::Uuid>)]
     run_id: Option<RunId>,
     duration_ms: f64,
     calls: Vec<Call>,
@@ -34,8 +56,10 @@ struct Metadata {
     items: Vec<Output>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = BlockError)]
 struct Fault {
+    /// `error` for `console.error`, and `exception` for what failed the block.
     level: &'static str,
     message: String,
     timestamp: String,
@@ -70,7 +94,7 @@ impl Answer {
         let (errors, logs): (Vec<_>, _) = logs.into_iter().partition(|log| log.level == Level::Error);
         let errors = errors.into_iter().map(|Log { message, timestamp, .. }| Fault { level: "error", message, timestamp });
         let exception = failure.map(|message| Fault { level: "exception", message, timestamp: time::iso(time::now_ms()) });
-        Self {
+        Self::Executed(Box::new(Executed {
             default: output.clone(),
             output,
             metadata: Metadata { id: block.id.clone(), name: block.name.clone(), ..metadata },
@@ -78,7 +102,7 @@ impl Answer {
             errors: errors.chain(exception).collect(),
             success,
             goes_on: success || block.continue_on_error == Some(true),
-        }
+        }))
     }
 }
 

@@ -4,7 +4,6 @@ mod answer;
 mod variables;
 
 use axum::extract::State;
-use axum::response::{IntoResponse, Response};
 use cordon_core::config::BackendKind;
 use cordon_core::grants::Globs;
 use cordon_core::limits::{LimitOverrides, MAX_CODE_BYTES, MIB};
@@ -14,9 +13,9 @@ use cordon_core::text::clip;
 use cordon_core::{Json, RefusalCode};
 use http::HeaderMap;
 use serde::Deserialize;
-use serde_json::json;
+use utoipa::ToSchema;
 
-use self::answer::Answer;
+use self::answer::{Answer, Text};
 use self::variables::Variables;
 use crate::Api;
 use crate::extract::{JsonBody, traceparent};
@@ -29,58 +28,74 @@ const MODULES: [&str; 14] = [
     "uuid", "yaml",
 ];
 
-/// Editors save an unset field as `null`, so each is optional.
-#[derive(Deserialize)]
+/// A code block. Any field may be `null`, as editors save one that is not set.
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Block {
+    /// Passed to hooks and the audit log as `parent_call_id`.
     id: Option<String>,
     name: Option<String>,
+    /// Required, unless `codeSource` is `variable`.
     code: Option<String>,
+    /// An object, for `{{name}}` placeholders and the global `variables`.
     variables: Option<Json>,
+    /// Only `javascript` (the default), `js`, `typescript` and `ts` are run.
     language: Option<String>,
+    /// `false` only fills in the placeholders.
     executable: Option<bool>,
     continue_on_error: Option<bool>,
+    /// The modules that may be loaded. `axios` also opens the `http` backends.
     node_modules: Option<Vec<String>>,
+    /// The backends that may be called.
     apps: Option<Vec<String>>,
     code_source: Option<CodeSource>,
     code_variable: Option<CodeVariable>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 enum CodeSource {
     Editor,
     Variable,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct CodeVariable {
     name: String,
 }
 
+/// Run a code block of a workflow
+#[utoipa::path(
+    post,
+    path = "/v1/blocks/run",
+    operation_id = "run_block",
+    tag = "dialects",
+    request_body = Block,
+    responses((status = 200, body = Answer, description = "What the block gave, whether or not it failed")),
+)]
 pub async fn run(
     State(api): State<Api>,
     caller: Caller,
     headers: HeaderMap,
     JsonBody(mut block): JsonBody<Block>,
-) -> Result<Response, Problem> {
+) -> Result<Answer, Problem> {
     if block.variables.as_ref().is_some_and(|variables| !variables.is_object()) {
         return Err(Problem::invalid("variables must be an object"));
     }
     let code = match block.take_code()? {
         Ok(code) => code,
-        Err(reason) => return Ok(Answer::not_run(&block, reason).into_response()),
+        Err(reason) => return Ok(Answer::not_run(&block, reason)),
     };
     if code.len() > MAX_CODE_BYTES {
         return Err(RefusalCode::TooLarge.because(format!("the code is larger than {} MiB", MAX_CODE_BYTES / MIB)).into());
     }
     if !block.is_executable() {
         let text = if block.is_from_variable() { code } else { Variables::new(block.variables.as_ref()).fill(&code)? };
-        return Ok(axum::Json(json!({"text": text, "success": true, "continue": true})).into_response());
+        return Ok(Answer::Text(Text { text, success: true, goes_on: true }));
     }
     let modules = match block.modules() {
         Ok(modules) => modules,
-        Err(reason) => return Ok(Answer::not_run(&block, reason).into_response()),
+        Err(reason) => return Ok(Answer::not_run(&block, reason)),
     };
     let set = api.config.dialects.code_block.limits;
     let request = RunRequest {
@@ -99,7 +114,7 @@ pub async fn run(
         ..RunRequest::default()
     };
     let run = api.runner.submit(caller, request).await?.ended().await?;
-    Ok(Answer::of_run(&block, run).into_response())
+    Ok(Answer::of_run(&block, run))
 }
 
 impl Block {
