@@ -20,8 +20,10 @@ fn exception(answer: &Value) -> &str {
 #[test]
 fn placeholders_read_the_variables_of_other_blocks() {
     let variables = json!({"gen_1": {"__default__": "a\"b", "tokens": 3}, "ask_1": {"answer": [7]}});
-    let fields = json!({"id": "n1", "name": "code_1", "language": "TypeScript", "codeVariable": null, "variables": variables});
-    let answer = run(shared(), "const all: unknown[] = [{{gen_1}}, {{gen_1.tokens}}, `{{ask_1.answer[0]}}!`]; all", fields);
+    let fields =
+        json!({"id": "n1", "name": "code_1", "language": "TypeScript", "codeVariable": null, "variables": variables});
+    let answer =
+        run(shared(), "const all: unknown[] = [{{gen_1}}, {{gen_1.tokens}}, `{{ask_1.answer[0]}}!`]; all", fields);
     assert_eq!((&answer["output"], &answer["__default__"]), (&json!(["a\"b", 3, "7!"]), &answer["output"]));
     assert_eq!((&answer["success"], &answer["continue"], &answer["errors"]), (&json!(true), &json!(true), &json!([])));
     assert!(answer["metadata"]["name"] == "code_1" && answer["metadata"]["durationMs"].is_number());
@@ -43,7 +45,11 @@ fn only_declared_modules_load() {
     let unknown = run(shared(), "1", json!({"nodeModules": ["left-pad"]}));
     let (_, offered) = exception(&unknown).split_once("may name ").unwrap();
     let offered: Vec<_> = offered.split(", ").collect();
-    let load_all = run(shared(), "variables.names.map(name => require(name)).length", json!({"nodeModules": offered, "variables": {"names": offered}}));
+    let load_all = run(
+        shared(),
+        "variables.names.map(name => require(name)).length",
+        json!({"nodeModules": offered, "variables": {"names": offered}}),
+    );
     assert_eq!(load_all["output"], 14, "{load_all}");
     assert_contains(exception(&run(shared(), "require('uuid')", json!({"nodeModules": ["lodash"]}))), "uuid");
     assert_eq!(run(shared(), "require('lodash/sum')([1, 2])", json!({"nodeModules": ["lodash"]}))["output"], 3);
@@ -55,15 +61,23 @@ fn only_declared_apps_can_be_called() {
         assert_eq!(run(shared(), "await tools.fx.echo({})", json!({"apps": apps}))["success"], false);
     }
     let fields = json!({"apps": ["fx"], "nodeModules": ["mcp"]});
-    assert_eq!(run(shared(), "require('mcp').callTool('fx', 'add', {a: 1, b: 2})", fields)["output"], json!({"sum": 3}));
+    assert_eq!(
+        run(shared(), "require('mcp').callTool('fx', 'add', {a: 1, b: 2})", fields)["output"],
+        json!({"sum": 3})
+    );
 }
 
 #[test]
 fn axios_is_the_only_way_to_the_network() {
     let web = Web::start(|request| Answer::json(request.json()));
-    let backend = format!("[backends.web]\nkind = \"http\"\nhosts = [\"{}\"]\nallow_private = [\"127.0.0.1/32\"]\n", web.address());
+    let backend = format!(
+        "[backends.web]\nkind = \"http\"\nhosts = [\"{}\"]\nallow_private = [\"127.0.0.1/32\"]\n",
+        web.address()
+    );
     let cordon = Cordon::serve(backend + &tenant());
-    let send = |code, modules: &[&str]| run(&cordon, code, json!({"variables": {"url": web.url("/")}, "nodeModules": modules}));
+    let send = |code, modules: &[&str]| {
+        run(&cordon, code, json!({"variables": {"url": web.url("/")}, "nodeModules": modules}))
+    };
     assert_eq!(send("await fetch({{url}})", &["axios"])["success"], false);
     assert_eq!(send("await tools.web.request({url: {{url}} })", &[])["success"], false);
     assert!(web.seen().is_empty());
@@ -74,7 +88,9 @@ fn axios_is_the_only_way_to_the_network() {
 fn code_from_a_variable_gets_no_placeholders() {
     let from = |name| {
         let variables = json!({"gen_1": {"__default__": "```ts\n['{{n}}', variables.n]\n```"}, "n": 2});
-        shared().post(PATH, json!({"codeSource": "variable", "codeVariable": {"name": name}, "variables": variables})).json()
+        shared()
+            .post(PATH, json!({"codeSource": "variable", "codeVariable": {"name": name}, "variables": variables}))
+            .json()
     };
     assert_eq!(from("gen_1")["output"], json!(["{{n}}", 2]));
     assert_contains(exception(&from("gen_2")), "gen_2");

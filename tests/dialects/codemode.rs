@@ -28,7 +28,8 @@ fn text_comes_first_then_the_value_then_the_console() {
 
 #[test]
 fn an_image_keeps_its_place() {
-    let result = call(json!({"code": "text('before'); image((await tools.mcp__fx__picture()).content[1]); text('after')"}));
+    let result =
+        call(json!({"code": "text('before'); image((await tools.mcp__fx__picture()).content[1]); text('after')"}));
     let kinds: Vec<_> = items(&result["content"]).iter().map(|block| text(&block["type"])).collect();
     assert_eq!(kinds, ["text", "text", "image", "text"]);
 }
@@ -57,7 +58,10 @@ fn a_failure_keeps_the_output_and_lists_the_calls() {
 #[test]
 fn the_options_line_sets_the_budget_and_the_deadline() {
     assert_contains(&output("return 'x'.repeat(50_000)", "completed"), "2500 tokens truncated");
-    assert_eq!(output("// @options: {\"max_output_tokens\": 20000}\nreturn 'x'.repeat(50_000)", "completed").len(), 50_000);
+    assert_eq!(
+        output("// @options: {\"max_output_tokens\": 20000}\nreturn 'x'.repeat(50_000)", "completed").len(),
+        50_000
+    );
     assert_contains(&output("// @options: {\"timeout_ms\": 50}\nfor (;;);", "failed"), "Script timed out");
 }
 

@@ -7,14 +7,20 @@ type WayIn = fn(&Client, &str) -> Result<Value, String>;
 
 const WAYS_IN: [(&str, WayIn); 5] = [
     ("rest", |client, code| outcome(client.wait(&client.run(code)))),
-    ("mcp", |client, code| outcome(client.call_tool("/mcp", "run_code", json!({"code": code}))["structuredContent"].take())),
+    ("mcp", |client, code| {
+        outcome(client.call_tool("/mcp", "run_code", json!({"code": code}))["structuredContent"].take())
+    }),
     ("run_code", |client, code| {
         let mut body = super::run_code::run(client, code);
         if body["error"].is_null() { Ok(body["value"].take()) } else { Err(body["error"].to_string()) }
     }),
     ("codemode", |client, code| {
         let result = client.call_tool("/mcp/codemode", "codemode", json!({"code": code}));
-        if result["isError"] == true { Err(text_of(&result)) } else { Ok(text(&result["content"][1]["text"]).parse().unwrap()) }
+        if result["isError"] == true {
+            Err(text_of(&result))
+        } else {
+            Ok(text(&result["content"][1]["text"]).parse().unwrap())
+        }
     }),
     ("block", |client, code| {
         let mut answer = super::block::run(client, code, json!({"apps": ["fx"]}));
@@ -37,7 +43,8 @@ fn the_same_script_has_the_same_value_effects_and_grants() {
              const invalid = await tools.fx.add({{a: 'x'}}).catch(error => error.code);
              return {{sums: sums.map(data).map(each => each.sum), item: booking.item, invalid, cancel: typeof tools.fx.cancel}};"
         );
-        let expected = json!({"sums": [11, 12, 13], "item": name, "invalid": "invalid_arguments", "cancel": "undefined"});
+        let expected =
+            json!({"sums": [11, 12, 13], "item": name, "invalid": "invalid_arguments", "cancel": "undefined"});
         assert_eq!(send(&cordon, &code), Ok(expected), "{name}");
         assert_contains(&send(&cordon, "\nthrow new RangeError('too far')").unwrap_err(), "too far");
     }
@@ -46,13 +53,17 @@ fn the_same_script_has_the_same_value_effects_and_grants() {
 
 #[test]
 fn a_dialect_waits_for_the_decision() {
-    let cordon = Cordon::serve(fixture() + &tenant() + &format!("approve = [\"fx.book\"]\napprover_tokens = [\"{APPROVER}\"]\n"));
+    let cordon = Cordon::serve(
+        fixture() + &tenant() + &format!("approve = [\"fx.book\"]\napprover_tokens = [\"{APPROVER}\"]\n"),
+    );
     let approver = cordon.with_token(APPROVER);
     for (name, send) in &WAYS_IN[2..] {
         let booked = cordon.received("book").len();
         std::thread::scope(|scope| {
             let request = scope.spawn(|| send(&cordon, "await tools.fx.book({}); return 7"));
-            let run = eventually_some(|| approver.get("/v1/approvals").json()["items"][0]["run_id"].as_str().map(String::from));
+            let run = eventually_some(|| {
+                approver.get("/v1/approvals").json()["items"][0]["run_id"].as_str().map(String::from)
+            });
             assert_eq!(cordon.received("book").len(), booked);
             approver.post(&format!("/v1/runs/{run}/calls/1/decision"), json!({"approve": true})).success();
             assert_eq!(request.join().unwrap(), Ok(json!(7)), "{name}");

@@ -9,7 +9,17 @@ const SAMPLE: &str = "[backends.rideclaw]\nkind = \"sample\"\n";
 
 static CHINESE: LazyLock<Cordon> = LazyLock::new(|| {
     let dialect = "[dialects.run_code]\nlocale = \"zh\"\nlimits.tool_calls = 25\n";
-    Cordon::serve([dialect, SAMPLE, &fixture(), &tenant(), &tenant_with("rival", RIVAL, &["rideclaw.*"]), "limits.tool_calls = 2"].concat())
+    Cordon::serve(
+        [
+            dialect,
+            SAMPLE,
+            &fixture(),
+            &tenant(),
+            &tenant_with("rival", RIVAL, &["rideclaw.*"]),
+            "limits.tool_calls = 2",
+        ]
+        .concat(),
+    )
 });
 
 #[track_caller]
@@ -31,7 +41,10 @@ fn the_result_is_the_value_the_number_of_calls_and_the_log() {
 #[test]
 fn errors_name_the_line_or_the_tool() {
     let broken = run(shared(), "1;\nconst = 2");
-    assert!(text(&broken["error"]).starts_with("SyntaxError: ") && text(&broken["error"]).ends_with(" at line 2"), "{broken}");
+    assert!(
+        text(&broken["error"]).starts_with("SyntaxError: ") && text(&broken["error"]).ends_with(" at line 2"),
+        "{broken}"
+    );
     let failed = run(shared(), "console.log('first'); await fx.fail()");
     assert_eq!(failed, json!({"error": "fail failed: out of stock", "tool_calls": 1, "log": ["first"]}));
 }

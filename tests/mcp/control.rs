@@ -83,7 +83,10 @@ fn a_paused_run_says_what_it_waits_for_and_get_run_collects_it() {
     assert_contains(&text_of(&get_run(&cordon.with_token(RIVAL))), "not_found");
     let collected = std::thread::scope(|scope| {
         let waiting = scope.spawn(|| get_run(&cordon));
-        cordon.with_token(APPROVER).post(&format!("/v1/runs/{id}/calls/1/decision"), json!({"approve": true})).success();
+        cordon
+            .with_token(APPROVER)
+            .post(&format!("/v1/runs/{id}/calls/1/decision"), json!({"approve": true}))
+            .success();
         waiting.join().unwrap()
     });
     assert_eq!(text_of(&collected), "b1");

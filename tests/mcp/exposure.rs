@@ -16,8 +16,9 @@ tools.process.exposure = "hidden"
 
 const MOCK: &str = "[backends.canned]\nkind = \"mock\"\nexposure = \"direct\"\ntools.plan.result = { content = [] }\n";
 
-static EXPOSED: LazyLock<Cordon> =
-    LazyLock::new(|| Cordon::serve(fixture() + EXPOSURES + MOCK + &tenant() + &tenant_with("rival", RIVAL, &["fx.trains"])));
+static EXPOSED: LazyLock<Cordon> = LazyLock::new(|| {
+    Cordon::serve(fixture() + EXPOSURES + MOCK + &tenant() + &tenant_with("rival", RIVAL, &["fx.trains"]))
+});
 
 fn extra_names(tools: &[Value]) -> Vec<&str> {
     let names: Vec<_> = tools.iter().map(|tool| text(&tool["name"])).collect();
@@ -27,7 +28,8 @@ fn extra_names(tools: &[Value]) -> Vec<&str> {
 
 #[test]
 fn the_list_stays_under_a_thousand_tokens_for_any_catalog() {
-    let backends: String = (0..200).map(|n| format!("[backends.a_backend_with_a_long_name_{n}]\nkind = \"sample\"\n")).collect();
+    let backends: String =
+        (0..200).map(|n| format!("[backends.a_backend_with_a_long_name_{n}]\nkind = \"sample\"\n")).collect();
     let cordon = Cordon::serve(Fixture { extra: 3000, ..Fixture::default() }.table("fx") + &backends + &tenant());
     let tools = cordon.list_tools("/mcp");
     assert!(extra_names(&tools).is_empty());
@@ -37,7 +39,10 @@ fn the_list_stays_under_a_thousand_tokens_for_any_catalog() {
 #[test]
 fn exposure_and_grants_decide_what_is_listed() {
     let tools = EXPOSED.list_tools("/mcp");
-    assert_eq!(extra_names(&tools), ["fx__echo", "fx__fail", "fx__filler", "fx__picture", "fx__seat-map_get", "canned__plan"]);
+    assert_eq!(
+        extra_names(&tools),
+        ["fx__echo", "fx__fail", "fx__filler", "fx__picture", "fx__seat-map_get", "canned__plan"]
+    );
     assert_contains(text(&tools[0]["description"]), "a: number");
     assert!(!json!(tools).to_string().contains("getExchangeRate"));
     assert!(!text_of(&EXPOSED.call_tool("/mcp", "describe_tools", json!({"names": ["fx"]}))).contains("process"));
@@ -61,7 +66,10 @@ fn a_direct_call_gives_what_the_backend_answered() {
 
     let wide = r#"{"id":123456789012345678901234567890}"#;
     let message = tool_call("fx__echo", json!("WIDE")).to_string().replace(r#""WIDE""#, wide);
-    assert_contains(&EXPOSED.request("POST", "/mcp").body(message).send().text, &format!(r#""structuredContent":{wide}"#));
+    assert_contains(
+        &EXPOSED.request("POST", "/mcp").body(message).send().text,
+        &format!(r#""structuredContent":{wide}"#),
+    );
 }
 
 #[test]

@@ -54,7 +54,8 @@ fn every_endpoint_needs_credentials_and_takes_only_post() {
 
 #[test]
 fn malformed_messages_get_the_errors_of_json_rpc() {
-    let deep = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{}{}}}"#, "[".repeat(9999), "]".repeat(9999));
+    let deep =
+        format!(r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{}{}}}"#, "[".repeat(9999), "]".repeat(9999));
     let cases: [(&[u8], i32); 11] = [
         (b"", -32700),
         (br#"{"jsonrpc":"2.0","id":1,"#, -32700),
@@ -99,10 +100,14 @@ fn an_unknown_tool_or_a_wrong_argument_is_invalid_params() {
 fn a_foreign_host_or_origin_is_refused_unless_it_is_listed() {
     let lists = "[mcp]\nallowed_hosts = [\"cordon.example\"]\nallowed_origins = [\"https://app.example\"]\n";
     let listed = Cordon::serve(lists.to_owned() + &tenant());
-    let ping = |client: &Client, path, name, value| client.with_header(name, value).post(path, request("ping", json!({})));
+    let ping =
+        |client: &Client, path, name, value| client.with_header(name, value).post(path, request("ping", json!({})));
     for path in ENDPOINTS {
         assert_contains(&ping(shared(), path, "host", "cordon.example").refused(403, "forbidden"), "allowed_hosts");
-        assert_contains(&ping(shared(), path, "origin", "https://app.example").refused(403, "forbidden"), "allowed_origins");
+        assert_contains(
+            &ping(shared(), path, "origin", "https://app.example").refused(403, "forbidden"),
+            "allowed_origins",
+        );
         ping(shared(), path, "origin", "http://localhost:6274").success();
         ping(&listed, path, "host", "cordon.example").success();
         ping(&listed, path, "origin", "https://app.example").success();

@@ -26,7 +26,9 @@ fn a_failure_shows_the_line_the_logs_and_the_writes() {
     let result = run_code(shared(), code);
     assert_eq!(result["isError"], true);
     let text = text_of(&result);
-    for part in ["TypeError", "at line 3: booking.price.total", "Logs:\nbooked", r#"fx.book({"item":"seat"}) -> ok: {"id":"b"#] {
+    for part in
+        ["TypeError", "at line 3: booking.price.total", "Logs:\nbooked", r#"fx.book({"item":"seat"}) -> ok: {"id":"b"#]
+    {
         assert_contains(&text, part);
     }
 }
@@ -66,11 +68,14 @@ fn long_output_is_cut_and_get_run_pages_through_it() {
     let result = run_code(shared(), "Array.from({length: 15000}, (_, n) => `${n}好`).join('')");
     let whole: String = (0..15000).map(|n| format!("{n}好")).collect();
     assert_contains(&text_of(&result), "tokens truncated");
-    assert!(text_of(&result).chars().count() < 41_000 && result["structuredContent"].to_string().chars().count() < 41_000);
+    assert!(
+        text_of(&result).chars().count() < 41_000 && result["structuredContent"].to_string().chars().count() < 41_000
+    );
 
     let (mut pages, mut offset) = (Vec::new(), json!(0));
     while !offset.is_null() {
-        let page = shared().call_tool("/mcp", "get_run", json!({"id": result["structuredContent"]["id"], "offset": offset}));
+        let page =
+            shared().call_tool("/mcp", "get_run", json!({"id": result["structuredContent"]["id"], "offset": offset}));
         pages.push(text(&page["content"][0]["text"]).to_owned());
         offset = page["structuredContent"]["next_offset"].clone();
     }

@@ -40,7 +40,8 @@ fn it_serves_the_sample_with_no_config_and_ends_with_its_input() {
     session.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
     assert_contains(&session.ask(request("tools/list", json!({}))).to_string(), "Namespaces: rideclaw");
     let ran = session.ask(tool_call("run_code", json!({"code": "console.log('noise'); 'x'.repeat(50_000)"})));
-    let page = session.ask(tool_call("get_run", json!({"id": ran["result"]["structuredContent"]["id"], "offset": 49_998})));
+    let page =
+        session.ask(tool_call("get_run", json!({"id": ran["result"]["structuredContent"]["id"], "offset": 49_998})));
     assert_eq!(page["result"]["content"][0]["text"], "xx\n\nLogs:\nnoise");
     assert!(session.server.wait().unwrap().success());
     assert!(session.lines.next().is_none());

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{Client, items};
 
 /// A PNG of one pixel.
-pub const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+pub const PIXEL: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 /// A `tools/call` message with the id 1.
 pub fn tool_call(name: &str, arguments: Value) -> Value {

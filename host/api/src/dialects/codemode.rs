@@ -46,7 +46,12 @@ impl Toolset for Codemode {
             "code": {"type": "string"},
             "session": {"type": "string", "description": "Any name. Scripts that share it share store() and load()."},
         });
-        vec![prompt::tool(NAME, [DESCRIPTION, &prompt::namespaces(&catalog), &declarations].concat(), properties, "code")]
+        vec![prompt::tool(
+            NAME,
+            [DESCRIPTION, &prompt::namespaces(&catalog), &declarations].concat(),
+            properties,
+            "code",
+        )]
     }
 
     async fn call(&self, call: ToolCall<'_>) -> Result<CallToolResult, ErrorData> {
@@ -60,7 +65,8 @@ impl Toolset for Codemode {
             whole_mcp_results: true,
             ..Profile::default()
         };
-        let request = RunRequest { code, session, max_output_tokens: Some(OUTPUT_TOKENS), profile, ..RunRequest::default() };
+        let request =
+            RunRequest { code, session, max_output_tokens: Some(OUTPUT_TOKENS), profile, ..RunRequest::default() };
         Ok(match call.run_to_end(request).await {
             Ok(run) => result(run.status == RunStatus::Completed, run.usage.wall_ms, body(&run)),
             Err(refusal) => {
@@ -73,7 +79,10 @@ impl Toolset for Codemode {
 
 fn result(has_completed: bool, wall_ms: f64, mut content: Vec<ContentBlock>) -> CallToolResult {
     let outcome = if has_completed { "completed" } else { "failed" };
-    content.insert(0, ContentBlock::text(format!("Script {outcome}\nWall time {:.1} seconds\nOutput:\n", wall_ms / 1000.0)));
+    content.insert(
+        0,
+        ContentBlock::text(format!("Script {outcome}\nWall time {:.1} seconds\nOutput:\n", wall_ms / 1000.0)),
+    );
     if has_completed { CallToolResult::success(content) } else { CallToolResult::error(content) }
 }
 

@@ -66,7 +66,9 @@ impl Toolset for RunCode {
         let Arguments { code } = call.arguments()?;
         Ok(match call.run_to_end(RunRequest { code, profile: profile(call.scope), ..RunRequest::default() }).await {
             Ok(run) => encode(&run, call.scope),
-            Err(refusal) => Body { outcome: Outcome::Error(report::refusal(&refusal)), tool_calls: 0, log: Vec::new() }.into(),
+            Err(refusal) => {
+                Body { outcome: Outcome::Error(report::refusal(&refusal)), tool_calls: 0, log: Vec::new() }.into()
+            }
         })
     }
 }
@@ -92,7 +94,8 @@ fn encode(run: &Run, scope: &Scope) -> CallToolResult {
         None => Outcome::Error(CANCELLED.into()),
     };
     // The format has no other place for what `text()` adds.
-    let texts = run.output.iter().filter_map(|item| if let Output::Text { text } = item { Some(text.as_str()) } else { None });
+    let texts =
+        run.output.iter().filter_map(|item| if let Output::Text { text } = item { Some(text.as_str()) } else { None });
     let log = run.logs.iter().map(|log| log.message.as_str()).chain(texts).collect();
     let mut result = CallToolResult::from(Body { outcome, tool_calls: run.usage.tool_calls, log });
     result.content.extend(report::images(run));

@@ -119,7 +119,11 @@ impl<'a> ToolCall<'a> {
             }
             step += 1.0;
             // A client that has gone cancels the request by itself.
-            let _ = self.context.peer.notify_progress(ProgressNotificationParam::new(token.clone(), step).with_message(&message)).await;
+            let _ = self
+                .context
+                .peer
+                .notify_progress(ProgressNotificationParam::new(token.clone(), step).with_message(&message))
+                .await;
         }
     }
 }

@@ -47,8 +47,9 @@ impl<'a> Envelope<'a> {
             serde_json::from_str::<&RawValue>(text).map_err(|error| unreadable(&error))?;
             return Err(invalid("a message is one JSON object; batches are not supported".into()));
         }
-        let members: Members = serde_json::from_str(text)
-            .map_err(|error| if error.is_data() { invalid(format!("invalid request: {error}")) } else { unreadable(&error) })?;
+        let members: Members = serde_json::from_str(text).map_err(|error| {
+            if error.is_data() { invalid(format!("invalid request: {error}")) } else { unreadable(&error) }
+        })?;
         // rmcp would take a request with any other id for a notification, and never answer it.
         let id = members.id.map(|id| id.decode()).transpose();
         let id = id.map_err(|_| invalid("the id must be a string or an integer".into()))?;

@@ -17,7 +17,8 @@ static KEY: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().simple().to
 const RISKY_DIGITS: usize = 19;
 
 pub fn seal(json: &Json) -> Value {
-    let is_risky = json.as_str().as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= RISKY_DIGITS);
+    let is_risky =
+        json.as_str().as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= RISKY_DIGITS);
     let tree = if is_risky { None } else { json.to_value().ok() };
     // A line break in JSON is only ever white space, and would end a message on either transport.
     tree.unwrap_or_else(|| json!({KEY.as_str(): BASE64_STANDARD.encode(json.as_str().replace(['\r', '\n'], " "))}))

@@ -31,7 +31,12 @@ pub fn endpoint(toolset: &'static dyn Toolset) -> MethodRouter<Api> {
     post(move |State(api): State<Api>, caller: Caller, request: Request| answer(api, caller, toolset, request))
 }
 
-async fn answer(api: Api, caller: Caller, toolset: &'static dyn Toolset, request: Request) -> Result<Response, Problem> {
+async fn answer(
+    api: Api,
+    caller: Caller,
+    toolset: &'static dyn Toolset,
+    request: Request,
+) -> Result<Response, Problem> {
     origin::check(request.headers(), &api.config)?;
     let (mut head, body) = request.into_parts();
     let RawBody(body) = RawBody::from_request(Request::new(body), &api).await?;
@@ -44,7 +49,8 @@ async fn answer(api: Api, caller: Caller, toolset: &'static dyn Toolset, request
     head.extensions.insert(Arc::new(delivery));
     drop(body);
 
-    let scope = Scope { runner: api.runner.clone(), caller, config: api.config.clone(), closing: api.closing().clone() };
+    let scope =
+        Scope { runner: api.runner.clone(), caller, config: api.config.clone(), closing: api.closing().clone() };
     let mut response = hand_to_rmcp(Server { scope, toolset }, head, message).await;
     if is_handshake && response.status().is_success() {
         // It names no state. It only keeps apart the request ids of clients that share a credential.
@@ -81,7 +87,8 @@ async fn hand_to_rmcp(server: Server, mut head: Parts, message: Bytes) -> Respon
         .with_json_response(true)
         .with_max_request_body_bytes(MAX_REQUEST_BYTES)
         .disable_allowed_hosts();
-    let service = StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
+    let service =
+        StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
     let (mut head, body) = service.handle(Request::from_parts(head, Body::from(message))).await.into_parts();
     head.headers.remove(CONTENT_LENGTH);
     let body = if head.headers.get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {

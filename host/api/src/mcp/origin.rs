@@ -42,8 +42,10 @@ fn may_call(origin: &str, own_host: Option<&str>, allowed: &[String]) -> bool {
         let is_same = page.host() == host.host() && page.port() == host.port();
         is_same || (is_loopback(&page) && is_loopback(&host))
     };
-    let is_listed = |entry: Url| (entry.scheme(), entry.host(), entry.port()) == (page.scheme(), page.host(), page.port());
-    own_host.and_then(parse_host).is_some_and(is_own) || allowed.iter().filter_map(|entry| entry.parse().ok()).any(is_listed)
+    let is_listed =
+        |entry: Url| (entry.scheme(), entry.host(), entry.port()) == (page.scheme(), page.host(), page.port());
+    own_host.and_then(parse_host).is_some_and(is_own)
+        || allowed.iter().filter_map(|entry| entry.parse().ok()).any(is_listed)
 }
 
 fn parse_host(host: &str) -> Option<Url> {

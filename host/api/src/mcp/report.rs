@@ -19,7 +19,8 @@ impl Detail {
 
 pub fn text(run: &Run, detail: Detail) -> String {
     let has_value = run.status == RunStatus::Completed && !run.value.is_null();
-    let texts = run.output.iter().filter_map(|item| if let Output::Text { text } = item { Some(text.clone()) } else { None });
+    let texts =
+        run.output.iter().filter_map(|item| if let Output::Text { text } = item { Some(text.clone()) } else { None });
     let logs = run.logs.iter().map(|log| match log.level {
         Level::Warn => format!("[warn] {}", log.message),
         Level::Error => format!("[error] {}", log.message),
@@ -34,7 +35,8 @@ pub fn text(run: &Run, detail: Detail) -> String {
         writes(run, detail),
         section("The last results had these types:", shapes),
         section("Warnings:", run.warnings.iter().cloned()),
-        run.truncated.then(|| format!(r#"This was cut. To read it whole: get_run({{"id": "{}", "offset": 0}})"#, run.id)),
+        run.truncated
+            .then(|| format!(r#"This was cut. To read it whole: get_run({{"id": "{}", "offset": 0}})"#, run.id)),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     if parts.is_empty() { "The script completed with no value.".into() } else { parts.join("\n\n") }
@@ -87,7 +89,11 @@ fn write_line(run: &Run, call: &Call) -> String {
         _ if is_undone => "ok, and then undone".into(),
         (CallStatus::Ok, Some(result)) => format!("ok: {result}"),
         (CallStatus::Unknown, _) => "unknown: it was sent and may have happened".into(),
-        (status, _) => format!("{}{}", status.as_str(), call.error.as_ref().map_or_else(String::new, |error| format!(": {}", clip(error, 300)))),
+        (status, _) => format!(
+            "{}{}",
+            status.as_str(),
+            call.error.as_ref().map_or_else(String::new, |error| format!(": {}", clip(error, 300)))
+        ),
     };
     format!("{} -> {outcome}", call_text(call))
 }
@@ -109,7 +115,8 @@ fn standing(run: &Run, detail: Detail) -> Option<String> {
         RunStatus::Paused => {
             let pending = run.calls.iter().filter(|call| call.status == CallStatus::Pending).take(detail.calls);
             let lines = pending.map(|call| {
-                let awaited = if call.waits_for == Some(WaitsFor::Result) { "its result" } else { "a person's approval" };
+                let awaited =
+                    if call.waits_for == Some(WaitsFor::Result) { "its result" } else { "a person's approval" };
                 format!("Call {} waits for {awaited}: {}", call.id, call_text(call))
             });
             section("The run is paused.", lines.chain([collect]))?

@@ -92,8 +92,10 @@ impl Answer {
     fn new(block: &Block, output: Json, metadata: Metadata, logs: Vec<Log>, failure: Option<String>) -> Self {
         let success = failure.is_none();
         let (errors, logs): (Vec<_>, _) = logs.into_iter().partition(|log| log.level == Level::Error);
-        let errors = errors.into_iter().map(|Log { message, timestamp, .. }| Fault { level: "error", message, timestamp });
-        let exception = failure.map(|message| Fault { level: "exception", message, timestamp: time::iso(time::now_ms()) });
+        let errors =
+            errors.into_iter().map(|Log { message, timestamp, .. }| Fault { level: "error", message, timestamp });
+        let exception =
+            failure.map(|message| Fault { level: "exception", message, timestamp: time::iso(time::now_ms()) });
         Self::Executed(Box::new(Executed {
             default: output.clone(),
             output,

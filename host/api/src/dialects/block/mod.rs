@@ -24,8 +24,20 @@ use crate::problem::Problem;
 const TIMEOUT_MS: u64 = 10_000;
 const LANGUAGES: [&str; 4] = ["javascript", "js", "typescript", "ts"];
 const MODULES: [&str; 14] = [
-    "axios", "buffer", "crypto", "date-fns", "dayjs", "form-data", "lodash", "mcp", "moment", "papaparse", "path", "url",
-    "uuid", "yaml",
+    "axios",
+    "buffer",
+    "crypto",
+    "date-fns",
+    "dayjs",
+    "form-data",
+    "lodash",
+    "mcp",
+    "moment",
+    "papaparse",
+    "path",
+    "url",
+    "uuid",
+    "yaml",
 ];
 
 /// A code block. Any field may be `null`, as editors save one that is not set.
@@ -87,10 +99,13 @@ pub async fn run(
         Err(reason) => return Ok(Answer::not_run(&block, reason)),
     };
     if code.len() > MAX_CODE_BYTES {
-        return Err(RefusalCode::TooLarge.because(format!("the code is larger than {} MiB", MAX_CODE_BYTES / MIB)).into());
+        return Err(RefusalCode::TooLarge
+            .because(format!("the code is larger than {} MiB", MAX_CODE_BYTES / MIB))
+            .into());
     }
     if !block.is_executable() {
-        let text = if block.is_from_variable() { code } else { Variables::new(block.variables.as_ref()).fill(&code)? };
+        let text =
+            if block.is_from_variable() { code } else { Variables::new(block.variables.as_ref()).fill(&code)? };
         return Ok(Answer::Text(Text { text, success: true, goes_on: true }));
     }
     let modules = match block.modules() {
@@ -148,7 +163,11 @@ impl Block {
         let package = |declared: &String| {
             let name = declared.trim().trim_start_matches("node:").split('/').next().unwrap_or_default();
             MODULES.contains(&name).then(|| name.to_owned()).ok_or_else(|| {
-                format!("the module {:?} is not available; nodeModules may name {}", clip(declared, 100), MODULES.join(", "))
+                format!(
+                    "the module {:?} is not available; nodeModules may name {}",
+                    clip(declared, 100),
+                    MODULES.join(", ")
+                )
             })
         };
         self.node_modules.iter().flatten().map(package).collect()

@@ -38,7 +38,8 @@ impl<'a> Variables<'a> {
                 None => filled += piece,
             }
             if filled.len() > MAX_OUTPUT_CHARS {
-                let detail = format!("with its placeholders filled in, the text is larger than {} MiB", MAX_OUTPUT_CHARS / MIB);
+                let detail =
+                    format!("with its placeholders filled in, the text is larger than {} MiB", MAX_OUTPUT_CHARS / MIB);
                 return Err(RefusalCode::TooLarge.because(detail));
             }
         }

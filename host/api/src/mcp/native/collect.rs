@@ -68,7 +68,9 @@ fn page(run: &Run, offset: usize) -> CallToolResult {
     let total = whole.chars().count();
     let next_offset = Some(offset.saturating_add(OUTPUT_CHARS)).filter(|next| *next < total);
     let note = match next_offset {
-        Some(next) => format!(r#"[{total} characters in all. Next: get_run({{"id": "{}", "offset": {next}}})]"#, run.id),
+        Some(next) => {
+            format!(r#"[{total} characters in all. Next: get_run({{"id": "{}", "offset": {next}}})]"#, run.id)
+        }
         None => format!("[This is the end, at {total} characters.]"),
     };
     let blocks = [text, &note].into_iter().filter(|text| !text.is_empty()).map(ContentBlock::text);

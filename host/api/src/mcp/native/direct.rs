@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{SHA256, digest};
 use cordon_core::Json;
 use cordon_core::catalog;
-use cordon_core::config::{BackendKind, Exposure, McpMode};
+use cordon_core::config::{BackendConfig, BackendKind, Exposure, McpMode};
 use cordon_core::request::{Placeholders, Profile, RunRequest};
 use cordon_core::run::{Run, RunStatus};
 use cordon_core::text::head;
@@ -42,7 +42,8 @@ pub async fn list(scope: &Scope) -> impl Iterator<Item = Tool> {
         let mut schema: JsonObject = tool.input_schema().decode().unwrap_or_default();
         // Clients refuse a whole list for one schema of any other type.
         schema.insert("type".into(), "object".into());
-        Tool::new(name, tool.description.clone(), schema).with_annotations(ToolAnnotations::new().read_only(tool.read_only))
+        Tool::new(name, tool.description.clone(), schema)
+            .with_annotations(ToolAnnotations::new().read_only(tool.read_only))
     })
 }
 
@@ -55,10 +56,8 @@ pub async fn call(call: &ToolCall<'_>) -> Result<CallToolResult, ErrorData> {
         profile: Profile { placeholders: Placeholders::Off, whole_mcp_results: true, ..Profile::default() },
         ..RunRequest::default()
     };
-    let is_mcp = call.scope.caller.tenant.sources.iter().any(|source| {
-        source.name == tool.backend
-            && matches!(source.config.kind, BackendKind::McpStdio { .. } | BackendKind::McpHttp { .. })
-    });
+    let kind = backend(call.scope, tool).map(|config| &config.kind);
+    let is_mcp = matches!(kind, Some(BackendKind::McpStdio { .. } | BackendKind::McpHttp { .. }));
     Ok(match call.run_for_a_while(request).await {
         Ok(run) if run.status == RunStatus::Completed => answer(&run.value, is_mcp),
         Ok(run) => unanswered(run),
@@ -90,8 +89,17 @@ async fn offered(scope: &Scope) -> Vec<(String, Arc<catalog::Tool>)> {
         return Vec::new();
     }
     let tools = scope.caller.catalog(None).exposed(Exposure::Direct).await;
-    let ids: Vec<_> = tools.iter().map(|tool| tool.id.as_str()).collect();
-    names(&ids).into_iter().zip(tools).collect()
+    let ids: Vec<_> = tools.iter().map(|tool| renamed_id(scope, tool)).collect();
+    names(&ids.iter().map(String::as_str).collect::<Vec<_>>()).into_iter().zip(tools).collect()
+}
+
+fn backend<'a>(scope: &'a Scope, tool: &catalog::Tool) -> Option<&'a BackendConfig> {
+    scope.caller.tenant.sources.iter().find(|source| source.name == tool.backend).map(|source| &*source.config)
+}
+
+fn renamed_id(scope: &Scope, tool: &catalog::Tool) -> String {
+    let rename = backend(scope, tool).and_then(|config| config.tools.get(&tool.name)?.rename.as_ref());
+    rename.map_or_else(|| tool.id.clone(), |name| format!("{}.{name}", tool.backend))
 }
 
 /// `BACKEND__TOOL` for each id. Of those that clash, one that needed no change keeps the name.
@@ -129,7 +137,18 @@ mod tests {
     #[test]
     fn names_are_valid_and_distinct_and_plain_where_they_can_be() {
         let (long_a, long_b) = (format!("crm.{}a", "x".repeat(70)), format!("crm.{}b", "x".repeat(70)));
-        let ids = ["crm.get-user", "crm.map.get", "crm.a_b", "crm.a.b", "crm.天气", "crm.航班", "a.b__c", "a__b.c", &long_a, &long_b];
+        let ids = [
+            "crm.get-user",
+            "crm.map.get",
+            "crm.a_b",
+            "crm.a.b",
+            "crm.天气",
+            "crm.航班",
+            "a.b__c",
+            "a__b.c",
+            &long_a,
+            &long_b,
+        ];
         let names = names(&ids);
         assert_eq!(names[..3], ["crm__get-user", "crm__map_get", "crm__a_b"]);
         assert_eq!(names.iter().collect::<HashSet<_>>().len(), ids.len());

@@ -33,7 +33,10 @@ pub async fn search(scope: &Scope, Search { query }: Search) -> CallToolResult {
     }
     let matches = catalog.search(query, MATCHES, None).await;
     if matches.is_empty() {
-        return answer(format!("No tool matches. Try other words, or describe a namespace.\n{}", namespaces(&catalog).await));
+        return answer(format!(
+            "No tool matches. Try other words, or describe a namespace.\n{}",
+            namespaces(&catalog).await
+        ));
     }
     let lines: String = matches.iter().map(|tool| format!("{}: {}\n", tool.path(), tool.summary())).collect();
     answer(lines + "describe_tools gives their arguments.")
@@ -50,7 +53,9 @@ pub async fn describe(scope: &Scope, Describe { names }: Describe) -> CallToolRe
 async fn namespaces(catalog: &Catalog) -> String {
     let line = |namespace: &Namespace| match (&namespace.unavailable, &namespace.description) {
         (Some(cause), _) => format!("{} (unavailable: {cause})", namespace.name),
-        (None, Some(description)) => format!("{} ({} tools): {}", namespace.name, namespace.tools, clip(description, 200)),
+        (None, Some(description)) => {
+            format!("{} ({} tools): {}", namespace.name, namespace.tools, clip(description, 200))
+        }
         (None, None) => format!("{} ({} tools)", namespace.name, namespace.tools),
     };
     let lines: Vec<_> = catalog.namespaces().await.iter().map(line).collect();
