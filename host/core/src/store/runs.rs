@@ -36,7 +36,7 @@ pub trait RunStore: Send + Sync {
     /// The oldest runs that need an owner: queued or running with none, or in any status with a dead one.
     async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>>;
 
-    /// Takes a run, in any status, that no live node owns (this one included), and returns its new fence.
+    /// Takes a run, in any status, that no other live node owns, and returns its new fence.
     /// A paused run becomes queued.
     async fn claim(&self, run: RunId) -> StoreResult<Option<u64>>;
 

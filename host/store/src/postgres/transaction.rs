@@ -1,0 +1,191 @@
+//! A transaction that blocks its thread, and sends the statements whose results are not needed together.
+
+use std::mem;
+use std::pin::pin;
+use std::time::Duration;
+
+use cordon_core::store::{NodeId, StoreError, StoreResult};
+use cordon_core::time::UnixMs;
+use deadpool_postgres::ClientWrapper;
+use futures_util::future::maybe_done;
+use futures_util::{TryStreamExt, poll};
+use tokio::runtime::Handle;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Error, Row, RowStream, Statement};
+
+use super::failed;
+use crate::sql::{Cell, Mode, Sql, Value};
+
+/// The server ends a transaction that is left idle for this long, so that a frozen replica cannot keep its locks.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How long to wait for any sign of the server. It outlasts a frozen replica's locks.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Both timeouts grow by a second for each of these in a statement.
+const BYTES_A_SECOND: usize = 1 << 20;
+
+const MAX_HELD_BYTES: usize = 4 << 20;
+const MAX_HELD_STATEMENTS: usize = 1024;
+
+/// Any number that other users of advisory locks are unlikely to pick.
+const SCHEMA_LOCK: i64 = i64::from_be_bytes(*b"\0\0cordon");
+
+enum Held {
+    Script(String),
+    Statement(Statement, Vec<Box<dyn ToSql + Sync>>),
+}
+
+pub struct Transaction<'a> {
+    client: &'a ClientWrapper,
+    runtime: Handle,
+    mode: Mode,
+    held: Vec<Held>,
+    held_bytes: usize,
+}
+
+impl<'a> Transaction<'a> {
+    /// Settings are local to the transaction, and override whatever defaults the database was given.
+    pub fn begin(client: &'a ClientWrapper, runtime: Handle, mode: Mode) -> Self {
+        let begin = match mode {
+            Mode::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            Mode::LazyWrite => "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = off",
+            Mode::Write => {
+                "BEGIN ISOLATION LEVEL READ COMMITTED;
+                 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+            }
+        };
+        let begin = format!("{begin}; SET LOCAL lock_timeout = {}; {}", ANSWER_TIMEOUT.as_millis(), idle_timeout(0));
+        Self { client, runtime, mode, held: vec![Held::Script(begin)], held_bytes: 0 }
+    }
+
+    pub fn commit(mut self) -> StoreResult<()> {
+        // A statement that fails in the client never aborts the transaction, so COMMIT may not travel with one.
+        if self.mode != Mode::Read {
+            self.flush()?;
+        }
+        self.script("COMMIT")
+    }
+
+    fn hold(&mut self, statement: &str, params: &[Value]) -> StoreResult<()> {
+        let prepared = self.runtime.block_on(in_time(ANSWER_TIMEOUT, self.client.prepare_cached(statement)))?;
+        let bytes = params.iter().map(|value| if let Value::Bytes(bytes) = value { bytes.len() } else { 8 }).sum();
+        if bytes >= BYTES_A_SECOND {
+            self.held.push(Held::Script(idle_timeout(bytes)));
+        }
+        let params = params.iter().zip(prepared.params()).map(|(value, wanted)| to_postgres(value, wanted)).collect();
+        self.held.push(Held::Statement(prepared, params));
+        self.held_bytes += bytes;
+        Ok(())
+    }
+
+    /// Sends all that is held, and returns the rows of the last statement.
+    fn flush(&mut self) -> StoreResult<Vec<Vec<Cell>>> {
+        let held = mem::take(&mut self.held);
+        let timeout = ANSWER_TIMEOUT + time_to_send(mem::take(&mut self.held_bytes));
+        self.runtime.block_on(async {
+            // A request is sent when its future is first polled.
+            let mut requests = Vec::with_capacity(held.len());
+            for held in &held {
+                let mut request = Box::pin(maybe_done(send(self.client, held)));
+                let _ = poll!(request.as_mut());
+                requests.push(request);
+            }
+            let mut rows = Vec::new();
+            for mut request in requests {
+                let answer = async {
+                    request.as_mut().await;
+                    request.as_mut().take_output().expect("the request is done")
+                };
+                rows.clear();
+                if let Some(stream) = in_time(timeout, answer).await? {
+                    let mut stream = pin!(stream);
+                    while let Some(row) = in_time(timeout, stream.try_next()).await? {
+                        rows.push(from_postgres(&row).map_err(|error| failed(&error))?);
+                    }
+                }
+            }
+            Ok(rows)
+        })
+    }
+}
+
+impl Sql for Transaction<'_> {
+    fn rows(&mut self, statement: &str, params: &[Value]) -> StoreResult<Vec<Vec<Cell>>> {
+        self.hold(statement, params)?;
+        self.flush()
+    }
+
+    fn execute(&mut self, statement: &str, params: &[Value]) -> StoreResult<()> {
+        self.hold(statement, params)?;
+        if self.held_bytes >= MAX_HELD_BYTES || self.held.len() >= MAX_HELD_STATEMENTS {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn script(&mut self, statements: &str) -> StoreResult<()> {
+        self.held.push(Held::Script(statements.to_owned()));
+        self.flush().map(drop)
+    }
+
+    fn now(&mut self) -> StoreResult<UnixMs> {
+        <dyn Sql>::one(self, "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)", &[])
+    }
+
+    fn lock_schema(&mut self) -> StoreResult<()> {
+        self.script(&format!("SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"))
+    }
+
+    fn has_exited(&self, _: NodeId) -> bool {
+        false
+    }
+}
+
+async fn send(client: &ClientWrapper, held: &Held) -> Result<Option<RowStream>, Error> {
+    match held {
+        Held::Script(statements) => client.batch_execute(statements).await.map(|()| None),
+        Held::Statement(statement, params) => {
+            client.query_raw(statement, params.iter().map(|param| &**param as &dyn ToSql)).await.map(Some)
+        }
+    }
+}
+
+async fn in_time<T>(timeout: Duration, answer: impl Future<Output = Result<T, Error>>) -> StoreResult<T> {
+    match tokio::time::timeout(timeout, answer).await {
+        Ok(answer) => answer.map_err(|error| failed(&error)),
+        Err(_) => Err(StoreError(format!("PostgreSQL: no answer in {} s", timeout.as_secs()))),
+    }
+}
+
+fn time_to_send(bytes: usize) -> Duration {
+    Duration::from_secs((bytes / BYTES_A_SECOND) as u64)
+}
+
+/// The server counts the time that a statement takes to arrive as idle.
+fn idle_timeout(bytes: usize) -> String {
+    format!("SET LOCAL idle_in_transaction_session_timeout = {}", (IDLE_TIMEOUT + time_to_send(bytes)).as_millis())
+}
+
+fn to_postgres(value: &Value, wanted: &Type) -> Box<dyn ToSql + Sync> {
+    match *value {
+        Value::Null if *wanted == Type::INT8 => Box::new(None::<i64>),
+        Value::Null => Box::new(None::<Vec<u8>>),
+        Value::Integer(number) => Box::new(number),
+        Value::Name(name) => Box::new(name),
+        Value::Bytes(bytes) => Box::new(bytes.to_vec()),
+    }
+}
+
+fn from_postgres(row: &Row) -> Result<Vec<Cell>, Error> {
+    let cell = |(index, column): (usize, &tokio_postgres::Column)| {
+        let cell = match *column.type_() {
+            Type::INT8 => row.try_get::<_, Option<i64>>(index)?.map(Cell::Integer),
+            Type::INT4 => row.try_get::<_, Option<i32>>(index)?.map(|number| Cell::Integer(number.into())),
+            Type::TEXT => row.try_get::<_, Option<String>>(index)?.map(|name| Cell::Bytes(name.into_bytes())),
+            _ => row.try_get::<_, Option<Vec<u8>>>(index)?.map(Cell::Bytes),
+        };
+        Ok(cell.unwrap_or(Cell::Null))
+    };
+    row.columns().iter().enumerate().map(cell).collect()
+}

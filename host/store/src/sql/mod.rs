@@ -1,0 +1,103 @@
+//! All that the tables ask of an engine.
+//!
+//! Statements are written in what the two engines share, with `$1` for parameters. `FOR UPDATE` may be used too: SQLite
+//! has one writer at a time, and leaves it out.
+
+mod filter;
+mod value;
+
+use async_trait::async_trait;
+use cordon_core::store::{NodeId, StoreError, StoreResult};
+use cordon_core::time::UnixMs;
+
+pub use self::filter::Filter;
+pub(crate) use self::value::params;
+pub use self::value::{Cell, Param, Row, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// One snapshot. It waits for no writer.
+    Read,
+    /// On disk before it returns.
+    Write,
+    /// Survives this process, and reaches the disk no later than the next write does.
+    LazyWrite,
+}
+
+/// Keeps a flood of requests from taking the connections that leases and commits need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Common,
+    Reserved,
+}
+
+pub type Work = Box<dyn FnOnce(&mut dyn Sql) -> StoreResult<()> + Send>;
+
+#[async_trait]
+pub trait Engine: Send + Sync {
+    /// Does the work in one transaction, on a thread that may block. Dropping the future does not stop it.
+    async fn transact(&self, mode: Mode, lane: Lane, work: Work) -> StoreResult<()>;
+
+    fn is_shared(&self) -> bool;
+
+    /// Removes what was deleted from the engine's files, where the engine lets a client do that.
+    async fn scrub(&self) -> StoreResult<()> {
+        Ok(())
+    }
+
+    /// Gives a bounded part of the unused space back, and returns whether more remains.
+    async fn shrink(&self) -> StoreResult<bool> {
+        Ok(false)
+    }
+}
+
+/// An open transaction.
+pub trait Sql {
+    fn rows(&mut self, statement: &str, params: &[Value]) -> StoreResult<Vec<Vec<Cell>>>;
+
+    /// It may be held back to share a round trip with the next statement, which then gives its error.
+    fn execute(&mut self, statement: &str, params: &[Value]) -> StoreResult<()>;
+
+    /// Several statements with no parameters.
+    fn script(&mut self, statements: &str) -> StoreResult<()>;
+
+    /// The clock that all nodes share.
+    fn now(&mut self) -> StoreResult<UnixMs>;
+
+    /// Keeps other processes from migrating until this transaction ends.
+    fn lock_schema(&mut self) -> StoreResult<()>;
+
+    /// Whether a node's process is known to be gone, whatever its lease says.
+    fn has_exited(&self, node: NodeId) -> bool;
+}
+
+impl dyn Sql + '_ {
+    pub fn all<R: Row>(&mut self, statement: &str, params: &[Value]) -> StoreResult<Vec<R>> {
+        let decode = |cells| R::from_cells(cells).ok_or_else(|| unexpected(statement));
+        self.rows(statement, params)?.into_iter().map(decode).collect()
+    }
+
+    pub fn optional<R: Row>(&mut self, statement: &str, params: &[Value]) -> StoreResult<Option<R>> {
+        Ok(self.all(statement, params)?.pop())
+    }
+
+    pub fn one<R: Row>(&mut self, statement: &str, params: &[Value]) -> StoreResult<R> {
+        self.optional(statement, params)?.ok_or_else(|| unexpected(statement))
+    }
+
+    /// How many rows it gives.
+    pub fn count(&mut self, statement: &str, params: &[Value]) -> StoreResult<usize> {
+        Ok(self.rows(statement, params)?.len())
+    }
+}
+
+fn unexpected(statement: &str) -> StoreError {
+    StoreError(format!("the database holds something that cordon did not write, found by: {statement}"))
+}
+
+/// Runs blocking work off the async threads.
+pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> StoreResult<T> + Send + 'static) -> StoreResult<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| StoreError(format!("a transaction was cut off: {error}")))?
+}

@@ -1,0 +1,178 @@
+//! One connection to SQLite.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use cordon_core::store::{NodeId, StoreError, StoreResult};
+use cordon_core::time::{UnixMs, now_ms};
+use rusqlite::types::ValueRef;
+use rusqlite::{ErrorCode, OpenFlags, params_from_iter};
+
+use super::folder::Folder;
+use crate::sql::{Cell, Mode, Sql, Value, Work};
+
+/// How long to wait for another process's transaction.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const BUSY_RETRY: Duration = Duration::from_millis(10);
+const CACHED_STATEMENTS: usize = 128;
+const PAGES_FREED_AT_ONCE: i64 = 2048;
+
+/// The first two are kept in the file, and must come before its first table. Checkpoints come every 16 MB of log.
+const WRITER_SETTINGS: &str = "
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA wal_autocheckpoint = 4096;
+    PRAGMA journal_size_limit = 33554432;
+    PRAGMA secure_delete = ON;
+    PRAGMA foreign_keys = ON;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA fullfsync = ON;";
+
+const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512;";
+
+pub struct Connection {
+    inner: rusqlite::Connection,
+    folder: Option<Arc<Folder>>,
+}
+
+impl Connection {
+    pub fn writer(folder: &Arc<Folder>) -> StoreResult<Self> {
+        Self::open(folder, WRITER_SETTINGS)
+    }
+
+    pub fn reader(folder: &Arc<Folder>) -> StoreResult<Self> {
+        Self::open(folder, READER_SETTINGS)
+    }
+
+    pub fn in_memory() -> StoreResult<Self> {
+        let opened = rusqlite::Connection::open_in_memory().and_then(|inner| configure(inner, WRITER_SETTINGS));
+        Ok(Self { inner: opened.map_err(failed)?, folder: None })
+    }
+
+    fn open(folder: &Arc<Folder>, settings: &str) -> StoreResult<Self> {
+        let path = folder.database();
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let inner = rusqlite::Connection::open_with_flags(&path, flags)
+            .and_then(|inner| configure(inner, settings))
+            .map_err(|error| StoreError(format!("cannot open {}: {error}", path.display())))?;
+        Ok(Self { inner, folder: Some(folder.clone()) })
+    }
+
+    pub fn transact(&mut self, mode: Mode, work: Work) -> StoreResult<()> {
+        // Work that panicked leaves its transaction open.
+        self.roll_back();
+        match mode {
+            Mode::Read => self.execute("BEGIN", &[])?,
+            Mode::Write => self.script("PRAGMA synchronous = FULL; BEGIN IMMEDIATE")?,
+            Mode::LazyWrite => self.script("PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE")?,
+        }
+        work(self).and_then(|()| self.execute("COMMIT", &[])).inspect_err(|_| self.roll_back())
+    }
+
+    fn roll_back(&self) {
+        if !self.inner.is_autocommit()
+            && let Err(error) = self.inner.execute_batch("ROLLBACK")
+        {
+            tracing::warn!(%error, "cannot roll back a transaction");
+        }
+    }
+
+    /// Deleted rows are zeroed in their pages, but the log holds those pages as they were.
+    pub fn empty_log(&mut self) -> StoreResult<()> {
+        let deadline = Instant::now() + BUSY_TIMEOUT;
+        while self.pragma("PRAGMA wal_checkpoint(TRUNCATE)")? != 0 {
+            if Instant::now() > deadline {
+                tracing::warn!("another process is reading the database, so erased data stays in its log for now");
+                break;
+            }
+            thread::sleep(BUSY_RETRY);
+        }
+        Ok(())
+    }
+
+    /// Free pages are reused, so the file is cut only while over a quarter of it is free.
+    pub fn shrink(&mut self) -> StoreResult<bool> {
+        let free = self.pragma("PRAGMA freelist_count")?;
+        if free < PAGES_FREED_AT_ONCE / 8 || free < self.pragma("PRAGMA page_count")? / 4 {
+            return Ok(false);
+        }
+        self.rows(&format!("PRAGMA incremental_vacuum({PAGES_FREED_AT_ONCE})"), &[])?;
+        self.pragma("PRAGMA wal_checkpoint(PASSIVE)")?;
+        Ok(self.pragma("PRAGMA freelist_count")? < free)
+    }
+
+    fn pragma(&self, statement: &str) -> StoreResult<i64> {
+        self.inner.query_row(statement, [], |row| row.get(0)).map_err(failed)
+    }
+
+    fn run(&self, statement: &str, params: &[Value]) -> rusqlite::Result<Vec<Vec<Cell>>> {
+        let mut prepared = self.inner.prepare_cached(&statement.replace('$', "?").replace(" FOR UPDATE", ""))?;
+        let columns = prepared.column_count();
+        let rows = prepared.query(params_from_iter(params.iter().map(to_sqlite)))?;
+        rows.mapped(|row| (0..columns).map(|column| row.get_ref(column).map(from_sqlite)).collect()).collect()
+    }
+}
+
+impl Sql for Connection {
+    fn rows(&mut self, statement: &str, params: &[Value]) -> StoreResult<Vec<Vec<Cell>>> {
+        self.run(statement, params).map_err(failed)
+    }
+
+    fn execute(&mut self, statement: &str, params: &[Value]) -> StoreResult<()> {
+        self.rows(statement, params).map(drop)
+    }
+
+    fn script(&mut self, statements: &str) -> StoreResult<()> {
+        self.inner.execute_batch(statements).map_err(failed)
+    }
+
+    fn now(&mut self) -> StoreResult<UnixMs> {
+        Ok(now_ms())
+    }
+
+    /// A transaction that writes already has the database to itself.
+    fn lock_schema(&mut self) -> StoreResult<()> {
+        Ok(())
+    }
+
+    fn has_exited(&self, node: NodeId) -> bool {
+        self.folder.as_ref().is_some_and(|folder| folder.has_exited(node))
+    }
+}
+
+fn configure(connection: rusqlite::Connection, settings: &str) -> rusqlite::Result<rusqlite::Connection> {
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    // When two processes turn a new database to WAL at once, SQLite fails one of them without waiting.
+    let deadline = Instant::now() + BUSY_TIMEOUT;
+    loop {
+        match connection.execute_batch(settings) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < deadline => {
+                thread::sleep(BUSY_RETRY);
+            }
+            configured => return configured.map(|()| connection),
+        }
+    }
+}
+
+fn to_sqlite<'a>(value: &Value<'a>) -> ValueRef<'a> {
+    match *value {
+        Value::Null => ValueRef::Null,
+        Value::Integer(number) => ValueRef::Integer(number),
+        Value::Name(name) => ValueRef::Text(name.as_bytes()),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
+    }
+}
+
+fn from_sqlite(value: ValueRef) -> Cell {
+    match value {
+        ValueRef::Null | ValueRef::Real(_) => Cell::Null,
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
+    }
+}
+
+fn failed(error: rusqlite::Error) -> StoreError {
+    StoreError(format!("SQLite: {error}"))
+}

@@ -1,0 +1,102 @@
+//! The embedded engine: one writer and a few readers over a write-ahead log, which other processes may share.
+
+mod connection;
+mod folder;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use cordon_core::store::{NodeId, StoreResult};
+use tokio::sync::{Mutex, Semaphore};
+
+use self::connection::Connection;
+pub use self::folder::DATABASE_FILE;
+use self::folder::Folder;
+use crate::sql::{Engine, Lane, Mode, Work, unblock};
+
+const READERS: usize = 4;
+
+pub struct Sqlite {
+    idle_readers: Arc<parking_lot::Mutex<Vec<Connection>>>,
+    reader_turns: Arc<Semaphore>,
+    writer: Arc<Mutex<Connection>>,
+    /// Common work queues here first, so that reserved work waits for the writer behind at most one of it.
+    common_turn: Mutex<()>,
+    /// `None` in memory, where the writer also reads.
+    folder: Option<Arc<Folder>>,
+}
+
+impl Sqlite {
+    pub async fn open(path: &Path, node: NodeId) -> StoreResult<Self> {
+        let path = path.to_owned();
+        unblock(move || {
+            let folder = Arc::new(Folder::enter(&path, node)?);
+            Ok(Self::new(Connection::writer(&folder)?, Some(folder)))
+        })
+        .await
+    }
+
+    pub fn in_memory() -> StoreResult<Self> {
+        Ok(Self::new(Connection::in_memory()?, None))
+    }
+
+    fn new(writer: Connection, folder: Option<Arc<Folder>>) -> Self {
+        Self {
+            idle_readers: Arc::default(),
+            reader_turns: Arc::new(Semaphore::new(READERS)),
+            writer: Arc::new(Mutex::new(writer)),
+            common_turn: Mutex::new(()),
+            folder,
+        }
+    }
+
+    async fn with_writer<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce(&mut Connection) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        let _turn = match lane {
+            Lane::Common => Some(self.common_turn.lock().await),
+            Lane::Reserved => None,
+        };
+        let mut writer = self.writer.clone().lock_owned().await;
+        unblock(move || work(&mut writer)).await
+    }
+
+    async fn read(&self, folder: Arc<Folder>, work: Work) -> StoreResult<()> {
+        let turn = self.reader_turns.clone().acquire_owned().await.expect("the semaphore is never closed");
+        let idle_readers = self.idle_readers.clone();
+        unblock(move || {
+            let idle = idle_readers.lock().pop();
+            let mut reader = idle.map_or_else(|| Connection::reader(&folder), Ok)?;
+            reader.transact(Mode::Read, work)?;
+            idle_readers.lock().push(reader);
+            drop(turn);
+            Ok(())
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl Engine for Sqlite {
+    async fn transact(&self, mode: Mode, lane: Lane, work: Work) -> StoreResult<()> {
+        match (&self.folder, mode, lane) {
+            (Some(folder), Mode::Read, Lane::Common) => self.read(folder.clone(), work).await,
+            _ => self.with_writer(lane, move |writer| writer.transact(mode, work)).await,
+        }
+    }
+
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    async fn scrub(&self) -> StoreResult<()> {
+        self.with_writer(Lane::Common, Connection::empty_log).await
+    }
+
+    async fn shrink(&self) -> StoreResult<bool> {
+        self.with_writer(Lane::Common, Connection::shrink).await
+    }
+}

@@ -1,0 +1,246 @@
+//! The core's store traits, over either engine.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use cordon_core::Json;
+use cordon_core::audit::Head;
+use cordon_core::run::{Answer, CallId, RunId, RunStatus, WaitsFor};
+use cordon_core::store::*;
+use cordon_core::time::UnixMs;
+use tokio::sync::oneshot;
+
+use crate::schema;
+use crate::sql::{Engine, Lane, Mode, Sql};
+use crate::tables::{audit, batch, calls, directory, erasure, leases, retention, runs, sessions, usage};
+
+/// How long a node counts as alive before its first heartbeat.
+const FIRST_LEASE: Duration = Duration::from_secs(30);
+
+pub struct SqlStore {
+    engine: Box<dyn Engine>,
+    node: NodeId,
+}
+
+trait Transaction<T>: FnOnce(&mut dyn Sql) -> StoreResult<T> + Send + 'static {}
+impl<T, F: FnOnce(&mut dyn Sql) -> StoreResult<T> + Send + 'static> Transaction<T> for F {}
+
+impl SqlStore {
+    pub async fn start(engine: Box<dyn Engine>, node: NodeId) -> StoreResult<Arc<dyn Store>> {
+        let store = Self { engine, node };
+        store.transact(Mode::LazyWrite, Lane::Reserved, schema::migrate).await?;
+        store.heartbeat(FIRST_LEASE).await?;
+        Ok(Arc::new(store))
+    }
+
+    async fn transact<T: Send + 'static>(&self, mode: Mode, lane: Lane, work: impl Transaction<T>) -> StoreResult<T> {
+        let (sender, receiver) = oneshot::channel();
+        self.engine.transact(mode, lane, Box::new(|sql| work(sql).map(|value| drop(sender.send(value))))).await?;
+        Ok(receiver.await.expect("a transaction that committed has sent its value"))
+    }
+
+    async fn read<T: Send + 'static>(&self, work: impl Transaction<T>) -> StoreResult<T> {
+        self.transact(Mode::Read, Lane::Common, work).await
+    }
+
+    async fn write<T: Send + 'static>(&self, work: impl Transaction<T>) -> StoreResult<T> {
+        self.transact(Mode::Write, Lane::Common, work).await
+    }
+}
+
+impl Store for SqlStore {
+    fn node(&self) -> NodeId {
+        self.node
+    }
+
+    fn is_shared(&self) -> bool {
+        self.engine.is_shared()
+    }
+}
+
+#[async_trait]
+impl RunStore for SqlStore {
+    async fn commit(&self, batch: &Arc<Batch>) -> StoreResult<Committed> {
+        let (node, batch) = (self.node, batch.clone());
+        self.transact(Mode::Write, Lane::Reserved, move |sql| batch::commit(sql, node, &batch)).await
+    }
+
+    async fn heartbeat(&self, lease: Duration) -> StoreResult<Vec<(RunId, u64)>> {
+        let node = self.node;
+        self.transact(Mode::LazyWrite, Lane::Reserved, move |sql| leases::renew(sql, node, lease)).await
+    }
+
+    async fn retire(&self) -> StoreResult<()> {
+        let node = self.node;
+        self.transact(Mode::LazyWrite, Lane::Reserved, move |sql| leases::retire(sql, node)).await
+    }
+
+    async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>> {
+        let node = self.node;
+        self.read(move |sql| leases::orphans(sql, node, limit)).await
+    }
+
+    async fn claim(&self, run: RunId) -> StoreResult<Option<u64>> {
+        let node = self.node;
+        self.write(move |sql| leases::claim(sql, node, run)).await
+    }
+
+    async fn run(&self, run: RunId) -> StoreResult<Option<StoredRun>> {
+        self.read(move |sql| runs::get(sql, run)).await
+    }
+
+    async fn journal(&self, run: RunId) -> StoreResult<Vec<Vec<u8>>> {
+        self.read(move |sql| runs::journal(sql, run)).await
+    }
+
+    async fn runs(&self, query: &RunQuery) -> StoreResult<Vec<(RunStatus, Json)>> {
+        let query = query.clone();
+        self.read(move |sql| runs::list(sql, &query)).await
+    }
+
+    async fn signals(&self, run: RunId) -> StoreResult<Signals> {
+        self.read(move |sql| calls::signals(sql, run)).await
+    }
+
+    async fn answer(&self, run: RunId, call: CallId, expected: WaitsFor, answer: &Answer) -> StoreResult<Answered> {
+        let answer = answer.clone();
+        self.write(move |sql| calls::answer(sql, run, call, expected, &answer)).await
+    }
+
+    async fn request_cancel(&self, run: RunId) -> StoreResult<()> {
+        self.write(move |sql| calls::request_cancel(sql, run)).await
+    }
+
+    async fn approvals(
+        &self,
+        scope: &Scope,
+        after: Option<(RunId, CallId)>,
+        limit: usize,
+    ) -> StoreResult<Vec<Waiting>> {
+        let scope = scope.clone();
+        self.read(move |sql| calls::approvals(sql, &scope, after, limit)).await
+    }
+
+    async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>> {
+        self.read(move |sql| calls::overdue(sql, now, limit)).await
+    }
+
+    async fn paused_runs(&self, tenant: &str) -> StoreResult<u64> {
+        let tenant = tenant.to_owned();
+        self.read(move |sql| runs::count_paused(sql, &tenant)).await
+    }
+
+    async fn session(&self, owner: &Ownership, name: &str) -> StoreResult<Vec<(String, Json)>> {
+        let (owner, name) = (owner.clone(), name.to_owned());
+        self.read(move |sql| sessions::load(sql, &owner, &name)).await
+    }
+
+    async fn usage(&self, query: &UsageQuery) -> StoreResult<Vec<UsageRow>> {
+        let query = query.clone();
+        self.read(move |sql| usage::report(sql, &query)).await
+    }
+
+    async fn count_start(&self, tenant: &str, window: UnixMs) -> StoreResult<u64> {
+        let tenant = tenant.to_owned();
+        self.transact(Mode::LazyWrite, Lane::Common, move |sql| usage::count_start(sql, &tenant, window)).await
+    }
+
+    async fn evict(&self, tenant: &str, bytes: u64) -> StoreResult<u64> {
+        loop {
+            let tenant = tenant.to_owned();
+            let evict = move |sql: &mut dyn Sql| retention::evict_some(sql, &tenant, bytes);
+            if let (stored, false) = self.transact(Mode::LazyWrite, Lane::Common, evict).await? {
+                return Ok(stored);
+            }
+        }
+    }
+
+    async fn erase(&self, target: &Erasure) -> StoreResult<bool> {
+        let mut found = false;
+        loop {
+            let target = target.clone();
+            let progress = self.write(move |sql| erasure::erase_some(sql, &target)).await?;
+            found |= progress.found;
+            if !progress.more {
+                break;
+            }
+        }
+        if found {
+            self.engine.scrub().await?;
+        }
+        Ok(found)
+    }
+
+    async fn sweep(&self, retention: &Retention) -> StoreResult<bool> {
+        let mut more = false;
+        for sweep in retention::SWEEPS {
+            let retention = retention.clone();
+            more |= self.transact(Mode::LazyWrite, Lane::Common, move |sql| sweep(sql, &retention)).await?;
+        }
+        Ok(more || self.engine.shrink().await?)
+    }
+}
+
+#[async_trait]
+impl DirectoryStore for SqlStore {
+    async fn settings_since(&self, version: u64) -> StoreResult<SettingChanges> {
+        self.read(move |sql| directory::settings_since(sql, version)).await
+    }
+
+    async fn put_setting(&self, setting: Setting) -> StoreResult<bool> {
+        self.write(move |sql| directory::put_setting(sql, &setting)).await
+    }
+
+    async fn delete_setting(&self, tenant: &str, kind: SettingKind, name: &str) -> StoreResult<bool> {
+        let (tenant, name) = (tenant.to_owned(), name.to_owned());
+        self.write(move |sql| directory::delete_setting(sql, &tenant, kind, &name)).await
+    }
+
+    async fn put_key(&self, key: StoredKey) -> StoreResult<()> {
+        self.write(move |sql| directory::put_key(sql, &key)).await
+    }
+
+    async fn key(&self, id: &str) -> StoreResult<Option<StoredKey>> {
+        let id = id.to_owned();
+        self.read(move |sql| directory::key(sql, &id)).await
+    }
+
+    async fn keys(&self, tenant: &str, after: Option<&str>, limit: usize) -> StoreResult<Vec<StoredKey>> {
+        let (tenant, after) = (tenant.to_owned(), after.map(str::to_owned));
+        self.read(move |sql| directory::keys(sql, &tenant, after.as_deref(), limit)).await
+    }
+
+    async fn delete_key(&self, tenant: &str, id: &str) -> StoreResult<bool> {
+        let (tenant, id) = (tenant.to_owned(), id.to_owned());
+        self.write(move |sql| directory::delete_key(sql, &tenant, &id)).await
+    }
+
+    /// No request waits for the disk here: before it causes a write, a commit takes the nonce to disk too.
+    async fn use_nonce(&self, key_id: &str, nonce: &str, expires: UnixMs) -> StoreResult<bool> {
+        let (key_id, nonce) = (key_id.to_owned(), nonce.to_owned());
+        self.transact(Mode::LazyWrite, Lane::Common, move |sql| directory::use_nonce(sql, &key_id, &nonce, expires))
+            .await
+    }
+}
+
+#[async_trait]
+impl AuditStore for SqlStore {
+    async fn audit_heads(&self) -> StoreResult<Vec<Head>> {
+        self.read(audit::heads).await
+    }
+
+    async fn unwitnessed_heads(&self, limit: usize) -> StoreResult<Vec<Head>> {
+        let node = self.node;
+        self.transact(Mode::Read, Lane::Reserved, move |sql| audit::unwitnessed_heads(sql, node, limit)).await
+    }
+
+    async fn audit_segments(&self, chain: NodeId, numbers: RangeInclusive<u64>) -> StoreResult<Vec<(u64, Vec<u8>)>> {
+        self.read(move |sql| audit::segments(sql, chain, numbers)).await
+    }
+
+    async fn audit_horizon(&self) -> StoreResult<Option<Vec<u8>>> {
+        self.read(audit::horizon).await
+    }
+}

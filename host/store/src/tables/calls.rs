@@ -1,0 +1,116 @@
+//! Calls that wait, and the signals that reach a run from outside.
+
+use cordon_core::Json;
+use cordon_core::run::{Answer, CallId, RunId, RunStatus, WaitsFor};
+use cordon_core::store::{Answered, Ownership, PendingCall, Scope, Signals, StoreResult, Waiting};
+use cordon_core::time::UnixMs;
+
+use super::leases::NOBODY;
+use super::{from_json, index_key};
+use crate::sql::{Filter, Sql, params};
+
+const WAITING: &str = "SELECT run, tenant, subject, id, waits_for, tool, arguments, reason, created, expires
+    FROM pending_calls WHERE answered IS NULL";
+
+pub fn add(sql: &mut dyn Sql, run: RunId, owner: &Ownership, pending: &PendingCall) -> StoreResult<()> {
+    let PendingCall { call, waits_for, tool, arguments, reason, created, expires } = pending;
+    let Ownership { tenant, subject } = owner;
+    let subject_key = index_key::of_subject(subject);
+    sql.execute(
+        "INSERT INTO pending_calls
+         (run, id, tenant, subject_key, subject, waits_for, tool, arguments, reason, created, expires)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING",
+        params![run, call, tenant, subject_key, subject, waits_for, tool, arguments, reason, created, expires],
+    )
+}
+
+pub fn drop_unanswered(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
+    sql.execute("DELETE FROM pending_calls WHERE run = $1 AND answered IS NULL", params![run])
+}
+
+pub fn signals(sql: &mut dyn Sql, run: RunId) -> StoreResult<Signals> {
+    let counted: Option<(u64, u64)> =
+        sql.optional("SELECT signals, cancelled FROM runs WHERE id = $1", params![run])?;
+    let Some((count, cancelled)) = counted else { return Ok(Signals::default()) };
+    let answers: Vec<(CallId, Vec<u8>)> = sql.all(
+        "SELECT id, answer FROM pending_calls WHERE run = $1 AND answered IS NOT NULL ORDER BY answered",
+        params![run],
+    )?;
+    let answers = answers.into_iter().map(|(call, answer)| Ok((call, from_json(&answer)?)));
+    Ok(Signals { count, cancel: cancelled != 0, answers: answers.collect::<StoreResult<_>>()? })
+}
+
+pub fn answer(
+    sql: &mut dyn Sql,
+    run: RunId,
+    call: CallId,
+    expected: WaitsFor,
+    answer: &Answer,
+) -> StoreResult<Answered> {
+    sql.count("SELECT id FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
+    let found: Option<(String, Option<Vec<u8>>)> = sql.optional(
+        "SELECT tool, answer FROM pending_calls WHERE run = $1 AND id = $2 AND waits_for = $3",
+        params![run, call, expected],
+    )?;
+    match found {
+        None => Ok(Answered::NotWaiting),
+        Some((_, Some(earlier))) => from_json(&earlier).map(Answered::Already),
+        Some((tool, None)) => {
+            let count = signal(sql, run)?;
+            sql.execute(
+                "UPDATE pending_calls SET answered = $3, answer = $4 WHERE run = $1 AND id = $2",
+                params![run, call, count, Json::of(answer)],
+            )?;
+            Ok(Answered::Now { tool })
+        }
+    }
+}
+
+pub fn request_cancel(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
+    let status: Option<RunStatus> = sql.optional("SELECT status FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
+    if status.is_some_and(|status| !status.has_ended()) {
+        sql.execute("UPDATE runs SET cancelled = 1 WHERE id = $1", params![run])?;
+        signal(sql, run)?;
+    }
+    Ok(())
+}
+
+/// Counts a signal and wakes the run if it is paused. Returns the new count.
+fn signal(sql: &mut dyn Sql, run: RunId) -> StoreResult<u64> {
+    sql.one(
+        "UPDATE runs SET signals = signals + 1, node = COALESCE(node, $2),
+         status = CASE status WHEN 'paused' THEN 'queued' ELSE status END WHERE id = $1 RETURNING signals",
+        params![run, NOBODY],
+    )
+}
+
+pub fn approvals(
+    sql: &mut dyn Sql,
+    scope: &Scope,
+    after: Option<(RunId, CallId)>,
+    limit: usize,
+) -> StoreResult<Vec<Waiting>> {
+    let subject = index_key::of_subject(&scope.subject);
+    let (after_run, after_call) = after.unwrap_or_default();
+    let filter = Filter::new(WAITING)
+        .bind("AND waits_for =", &WaitsFor::Decision)
+        .bind_some("AND tenant =", &scope.tenant)
+        .bind_some("AND subject_key =", &subject)
+        .bind("AND (run, id) > (", &after_run)
+        .bind(",", &after_call)
+        .bind(") ORDER BY run, id LIMIT", &limit);
+    waiting(sql, filter)
+}
+
+pub fn overdue(sql: &mut dyn Sql, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>> {
+    waiting(sql, Filter::new(WAITING).bind("AND expires <=", &now).bind("ORDER BY expires LIMIT", &limit))
+}
+
+fn waiting(sql: &mut dyn Sql, filter: Filter) -> StoreResult<Vec<Waiting>> {
+    let build = |(run, tenant, subject, call, waits_for, tool, arguments, reason, created, expires)| Waiting {
+        run,
+        owner: Ownership { tenant, subject },
+        call: PendingCall { call, waits_for, tool, arguments, reason, created, expires },
+    };
+    Ok(filter.all(sql)?.into_iter().map(build).collect())
+}

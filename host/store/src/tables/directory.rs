@@ -1,0 +1,127 @@
+//! Tenants' settings, issued keys and nonces.
+
+use std::collections::BTreeMap;
+
+use cordon_core::store::{Setting, SettingChanges, SettingKind, StoreResult, StoredKey};
+use cordon_core::time::UnixMs;
+
+use super::index_key;
+use crate::sql::{Filter, Sql, params};
+
+const KEYS: &str = "SELECT id, tenant, subject, token_hash, scope, created FROM issued_keys WHERE";
+
+pub fn settings_since(sql: &mut dyn Sql, known: u64) -> StoreResult<SettingChanges> {
+    let version = sql.one("SELECT version FROM settings_version", &[])?;
+    if version == known {
+        return Ok(SettingChanges { version, tenants: Vec::new() });
+    }
+    // A version from the future means that the database was restored from a backup.
+    let since = if known > version { 0 } else { known };
+    let rows: Vec<(String, Option<_>, Option<_>, Option<_>)> = sql.all(
+        "SELECT c.tenant, s.kind, s.name, s.sealed FROM settings_changes c LEFT JOIN settings s ON s.tenant = c.tenant
+         WHERE c.version > $1 ORDER BY s.kind DESC, s.name",
+        params![since],
+    )?;
+    let mut tenants = BTreeMap::<String, Vec<Setting>>::new();
+    for (tenant, kind, name, sealed) in rows {
+        let settings = tenants.entry(tenant.clone()).or_default();
+        if let (Some(kind), Some(name), Some(sealed)) = (kind, name, sealed) {
+            settings.push(Setting { tenant, kind, name, sealed });
+        }
+    }
+    Ok(SettingChanges { version, tenants: tenants.into_iter().collect() })
+}
+
+pub fn put_setting(sql: &mut dyn Sql, setting: &Setting) -> StoreResult<bool> {
+    let Setting { tenant, kind, name, sealed } = setting;
+    note_change(sql, tenant)?;
+    let replaced = remove_setting(sql, tenant, *kind, name)?;
+    sql.execute(
+        "INSERT INTO settings (tenant, kind, name, sealed) VALUES ($1, $2, $3, $4)",
+        params![tenant, kind, name, sealed],
+    )?;
+    Ok(!replaced)
+}
+
+pub fn delete_setting(sql: &mut dyn Sql, tenant: &str, kind: SettingKind, name: &str) -> StoreResult<bool> {
+    lock_settings(sql)?;
+    let found = remove_setting(sql, tenant, kind, name)?;
+    if found {
+        note_change(sql, tenant)?;
+    }
+    Ok(found)
+}
+
+fn remove_setting(sql: &mut dyn Sql, tenant: &str, kind: SettingKind, name: &str) -> StoreResult<bool> {
+    let delete = "DELETE FROM settings WHERE tenant = $1 AND kind = $2 AND name = $3 RETURNING kind";
+    Ok(sql.count(delete, params![tenant, kind, name])? > 0)
+}
+
+fn lock_settings(sql: &mut dyn Sql) -> StoreResult<()> {
+    sql.one::<u64>("SELECT version FROM settings_version FOR UPDATE", &[]).map(drop)
+}
+
+fn note_change(sql: &mut dyn Sql, tenant: &str) -> StoreResult<()> {
+    let version: u64 = sql.one("UPDATE settings_version SET version = version + 1 RETURNING version", &[])?;
+    sql.execute(
+        "INSERT INTO settings_changes (tenant, version) VALUES ($1, $2) ON CONFLICT (tenant) DO UPDATE SET version = $2",
+        params![tenant, version],
+    )
+}
+
+/// Deletes a subject's keys, or a tenant's keys and settings. Returns whether there were any.
+pub fn erase(sql: &mut dyn Sql, tenant: &str, subject: Option<&str>) -> StoreResult<bool> {
+    let keys =
+        Filter::new("DELETE FROM issued_keys WHERE").bind("tenant =", tenant).bind_some("AND subject =", &subject);
+    let had_keys = !keys.then("RETURNING id").all::<String>(sql)?.is_empty();
+    if subject.is_some() {
+        return Ok(had_keys);
+    }
+    lock_settings(sql)?;
+    let had_settings = sql.count("DELETE FROM settings WHERE tenant = $1 RETURNING kind", params![tenant])? > 0;
+    if had_settings {
+        note_change(sql, tenant)?;
+    }
+    Ok(had_keys || had_settings)
+}
+
+pub fn put_key(sql: &mut dyn Sql, key: &StoredKey) -> StoreResult<()> {
+    let StoredKey { id, tenant, subject, token_hash, scope, created } = key;
+    sql.execute(
+        "INSERT INTO issued_keys (id, tenant, subject, token_hash, scope, created) VALUES ($1, $2, $3, $4, $5, $6)",
+        params![id, tenant, subject, token_hash, scope, created],
+    )
+}
+
+pub fn key(sql: &mut dyn Sql, id: &str) -> StoreResult<Option<StoredKey>> {
+    Ok(read_keys(sql, Filter::new(KEYS).bind("id =", id))?.pop())
+}
+
+pub fn keys(sql: &mut dyn Sql, tenant: &str, after: Option<&str>, limit: usize) -> StoreResult<Vec<StoredKey>> {
+    read_keys(
+        sql,
+        Filter::new(KEYS).bind("tenant =", tenant).bind_some("AND id >", &after).bind("ORDER BY id LIMIT", &limit),
+    )
+}
+
+fn read_keys(sql: &mut dyn Sql, filter: Filter) -> StoreResult<Vec<StoredKey>> {
+    let build = |(id, tenant, subject, token_hash, scope, created)| StoredKey {
+        id,
+        tenant,
+        subject,
+        token_hash,
+        scope,
+        created,
+    };
+    Ok(filter.all(sql)?.into_iter().map(build).collect())
+}
+
+pub fn delete_key(sql: &mut dyn Sql, tenant: &str, id: &str) -> StoreResult<bool> {
+    Ok(sql.count("DELETE FROM issued_keys WHERE tenant = $1 AND id = $2 RETURNING id", params![tenant, id])? > 0)
+}
+
+pub fn use_nonce(sql: &mut dyn Sql, key_id: &str, nonce: &str, expires: UnixMs) -> StoreResult<bool> {
+    let key = index_key::of_parts(&[key_id.as_bytes(), nonce.as_bytes()]);
+    let insert = "INSERT INTO nonces (nonce_key, expires) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING expires";
+    Ok(sql.count(insert, params![key, expires])? > 0)
+}

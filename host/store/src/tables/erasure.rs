@@ -1,0 +1,76 @@
+//! Erasing a run, a session, a subject or a tenant.
+
+use std::collections::HashMap;
+
+use cordon_core::store::{Erasure, Ownership, StoreResult};
+use cordon_core::time::{UnixMs, now_ms};
+
+use super::index_key::{self, WHOLE_TENANT};
+use super::{DELETE_AT_ONCE, directory, storage};
+use crate::sql::{Sql, params};
+
+pub struct Progress {
+    pub found: bool,
+    pub more: bool,
+}
+
+/// Erases a bounded part. Keys and settings go last, so an erasure that was cut off can be asked for again.
+pub fn erase_some(sql: &mut dyn Sql, target: &Erasure) -> StoreResult<Progress> {
+    let deleted = match target {
+        Erasure::Run(run) => match sql.optional::<String>("SELECT tenant FROM runs WHERE id = $1", params![run])? {
+            Some(tenant) => {
+                storage::free(sql, &tenant, "DELETE FROM runs WHERE id = $1 RETURNING bytes", params![run])?
+            }
+            None => 0,
+        },
+        Erasure::Session { owner, name } => {
+            let id = index_key::of_private(owner, name);
+            storage::free(sql, &owner.tenant, "DELETE FROM sessions WHERE id = $1 RETURNING bytes", params![id])?
+        }
+        Erasure::Subject { tenant, subject } => return erase_owner(sql, tenant, Some(subject)),
+        Erasure::Tenant(tenant) => return erase_owner(sql, tenant, None),
+    };
+    Ok(Progress { found: deleted > 0, more: false })
+}
+
+fn erase_owner(sql: &mut dyn Sql, tenant: &str, subject: Option<&str>) -> StoreResult<Progress> {
+    let subject_key = subject.map(index_key::of_text);
+    storage::lock(sql, tenant)?;
+    sql.execute(
+        "INSERT INTO erasures (tenant, subject_key, erased) VALUES ($1, $2, $3)
+         ON CONFLICT (tenant, subject_key) DO UPDATE SET erased = excluded.erased",
+        params![tenant, subject_key.as_deref().unwrap_or(WHOLE_TENANT), now_ms()],
+    )?;
+    let params = params![tenant, DELETE_AT_ONCE, subject_key];
+    let (owned, params) = match subject {
+        Some(_) => ("tenant = $1 AND subject_key = $3", &params[..]),
+        None => ("tenant = $1", &params[..2]),
+    };
+    let mut deleted = 0;
+    for table in ["runs", "sessions"] {
+        let delete =
+            format!("DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE {owned} LIMIT $2) RETURNING bytes");
+        deleted += storage::free(sql, tenant, &delete, params)?;
+    }
+    let more = deleted >= DELETE_AT_ONCE;
+    let had_entries = !more && directory::erase(sql, tenant, subject)?;
+    Ok(Progress { found: deleted > 0 || had_entries, more })
+}
+
+/// When a tenant, or any of its subjects, was last erased.
+pub struct RecentErasures(HashMap<Vec<u8>, UnixMs>);
+
+impl RecentErasures {
+    pub fn since(sql: &mut dyn Sql, tenant: &str, time: UnixMs) -> StoreResult<Self> {
+        let recent = "SELECT subject_key, erased FROM erasures WHERE tenant = $1 AND erased >= $2";
+        Ok(Self(sql.all(recent, params![tenant, time])?.into_iter().collect()))
+    }
+
+    /// Whether a run that was made at this time has been erased with its owner.
+    pub fn cover(&self, owner: &Ownership, created: UnixMs) -> bool {
+        let erased_since = |key: &[u8]| self.0.get(key).is_some_and(|erased| *erased >= created);
+        !self.0.is_empty()
+            && (erased_since(WHOLE_TENANT)
+                || index_key::of_subject(&owner.subject).is_some_and(|key| erased_since(&key)))
+    }
+}

@@ -1,0 +1,73 @@
+//! Which nodes are alive, and who owns a run.
+
+use std::time::Duration;
+
+use cordon_core::run::RunId;
+use cordon_core::store::{NodeId, StoreResult};
+use cordon_core::time::UnixMs;
+
+use crate::sql::{Sql, params};
+
+/// The owner of the runs that wait to be adopted. It is never alive, so they are found as any dead node's are.
+pub const NOBODY: NodeId = NodeId::nil();
+
+pub fn renew(sql: &mut dyn Sql, node: NodeId, lease: Duration) -> StoreResult<Vec<(RunId, u64)>> {
+    let until = sql.now()?.saturating_add(lease.as_millis().try_into().unwrap_or(UnixMs::MAX));
+    sql.execute(
+        "INSERT INTO nodes (id, alive_until) VALUES ($1, $2)
+         ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until",
+        params![node, until],
+    )?;
+    sql.all("SELECT id, signals FROM runs WHERE node = $1 ORDER BY id", params![node])
+}
+
+pub fn retire(sql: &mut dyn Sql, node: NodeId) -> StoreResult<()> {
+    let now = sql.now()?;
+    sql.execute("UPDATE runs SET node = $2, fence = fence + 1 WHERE node = $1", params![node, NOBODY])?;
+    sql.execute("UPDATE nodes SET alive_until = $2 WHERE id = $1", params![node, now])
+}
+
+/// A node whose lease ran out while the database was away is still at work, so its own runs are never among them.
+pub fn orphans(sql: &mut dyn Sql, this: NodeId, limit: usize) -> StoreResult<Vec<RunId>> {
+    let now = sql.now()?;
+    let owners: Vec<(NodeId, UnixMs)> = sql.all(
+        "SELECT id, alive_until FROM nodes WHERE id <> $1 AND EXISTS (SELECT 1 FROM runs WHERE node = nodes.id)",
+        params![this],
+    )?;
+    let mut orphans = Vec::new();
+    for (owner, alive_until) in owners.into_iter().chain([(NOBODY, now)]) {
+        if alive_until <= now || sql.has_exited(owner) {
+            let owned = "SELECT id FROM runs WHERE node = $1 ORDER BY id LIMIT $2";
+            orphans.extend(sql.all::<RunId>(owned, params![owner, limit])?);
+        }
+    }
+    orphans.sort_unstable();
+    orphans.truncate(limit);
+    Ok(orphans)
+}
+
+pub fn claim(sql: &mut dyn Sql, this: NodeId, run: RunId) -> StoreResult<Option<u64>> {
+    match sql.optional::<Option<NodeId>>("SELECT node FROM runs WHERE id = $1 FOR UPDATE", params![run])? {
+        None => Ok(None),
+        Some(Some(owner)) if owner != this && is_alive(sql, owner)? => Ok(None),
+        Some(_) => sql.optional(
+            "UPDATE runs SET node = $2, fence = fence + 1,
+             status = CASE status WHEN 'paused' THEN 'queued' ELSE status END WHERE id = $1 RETURNING fence",
+            params![run, this],
+        ),
+    }
+}
+
+fn is_alive(sql: &mut dyn Sql, node: NodeId) -> StoreResult<bool> {
+    let alive_until: Option<UnixMs> = sql.optional("SELECT alive_until FROM nodes WHERE id = $1", params![node])?;
+    Ok(alive_until > Some(sql.now()?) && !sql.has_exited(node))
+}
+
+/// Forgets nodes that have been dead since `before`, with their receipts.
+pub fn forget_dead(sql: &mut dyn Sql, before: UnixMs) -> StoreResult<()> {
+    let dead: Vec<NodeId> = sql.all(
+        "DELETE FROM nodes WHERE alive_until < $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE node = nodes.id) RETURNING id",
+        params![before],
+    )?;
+    dead.iter().try_for_each(|node| sql.execute("DELETE FROM receipts WHERE node = $1", params![node]))
+}

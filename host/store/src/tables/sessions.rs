@@ -1,0 +1,48 @@
+//! The values of `store` and `load`.
+
+use cordon_core::Json;
+use cordon_core::store::{Ownership, SessionCommit, StoreResult};
+use cordon_core::time::UnixMs;
+
+use super::index_key;
+use crate::sql::{Sql, params};
+
+/// About what a row and its index entries take beside its texts. Without it, many tiny keys would count for nothing.
+const ROW_BYTES: i64 = 100;
+
+pub fn load(sql: &mut dyn Sql, owner: &Ownership, name: &str) -> StoreResult<Vec<(String, Json)>> {
+    let id = index_key::of_private(owner, name);
+    sql.all("SELECT name, content FROM session_values WHERE session = $1 ORDER BY name_key", params![id])
+}
+
+/// Returns by how many bytes the session grew. The caller holds the tenant's lock.
+pub fn commit(sql: &mut dyn Sql, owner: &Ownership, session: &SessionCommit, now: UnixMs) -> StoreResult<i64> {
+    let id = index_key::of_private(owner, &session.name);
+    if session.writes.is_empty() {
+        return sql.execute("UPDATE sessions SET used = $2 WHERE id = $1", params![id, now]).map(|()| 0);
+    }
+    let before: i64 = sql.one(
+        "INSERT INTO sessions (id, tenant, subject_key, used, bytes) VALUES ($1, $2, $3, $4, 0)
+         ON CONFLICT (id) DO UPDATE SET used = excluded.used RETURNING bytes",
+        params![id, owner.tenant, index_key::of_subject(&owner.subject), now],
+    )?;
+    for (name, content) in &session.writes {
+        let key = index_key::of_text(name);
+        match content {
+            Some(content) => sql.execute(
+                "INSERT INTO session_values (session, name_key, name, content) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (session, name_key) DO UPDATE SET content = excluded.content",
+                params![id, key, name, content],
+            )?,
+            None => sql.execute("DELETE FROM session_values WHERE session = $1 AND name_key = $2", params![id, key])?,
+        }
+    }
+    let after: i64 = sql.one(
+        "UPDATE sessions SET bytes = (
+           SELECT (COUNT(*) + 1) * $2 + COALESCE(SUM(length(name) + length(content)), 0)
+           FROM session_values WHERE session = $1
+         ) WHERE id = $1 RETURNING bytes",
+        params![id, ROW_BYTES],
+    )?;
+    Ok(after - before)
+}
