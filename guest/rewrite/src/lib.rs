@@ -1,1 +1,114 @@
-//! Turns the text that a model sent into one JavaScript function.
+//! Turns the text that a model sent into one JavaScript function, and maps positions in it back to that text.
+//!
+//! The text goes through up to five stages, each of which remembers where its output came from: [`envelope`],
+//! [`anonymous`], [`placeholders`], [`typescript`] and [`shape`]. Plain JavaScript is parsed once and never printed.
+
+mod anonymous;
+mod envelope;
+mod imports;
+mod parse;
+mod placeholders;
+mod position;
+mod shape;
+mod splice;
+mod typescript;
+mod variables;
+
+use oxc::allocator::Allocator;
+
+pub use position::Position;
+use splice::{Origins, Spliced};
+pub use variables::Variables;
+
+/// The function's one parameter, through which rewritten code reaches the prelude.
+const HELPERS: &str = "__cordon";
+
+/// When the last statement, if it is an expression, is the script's value.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum LastExpression {
+    #[default]
+    Always,
+    /// Only when it calls a function that the script defines.
+    OwnCall,
+}
+
+#[derive(Default)]
+pub struct Options<'a> {
+    pub last_expression: LastExpression,
+    /// Without them, `{{name}}` is JavaScript.
+    pub variables: Option<Variables<'a>>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct SyntaxError {
+    pub message: String,
+    pub position: Position,
+}
+
+/// A script, ready for the engine.
+#[derive(Debug, Default)]
+pub struct Script {
+    /// An async function expression. Its parameter must have `import(name)`, `importNow(name, members)` and
+    /// `value(index)`, which parses one of `values`.
+    pub code: String,
+    /// The JSON that placeholders stand for.
+    pub values: Vec<String>,
+    stages: Vec<Origins>,
+}
+
+/// A syntax error at a byte of the text that a stage was given.
+struct Flaw {
+    message: String,
+    offset: usize,
+}
+
+pub fn rewrite(sent: &str, options: &Options) -> Result<Script, SyntaxError> {
+    let mut script = Script::default();
+    match script.build(sent, options) {
+        Ok(()) => Ok(script),
+        Err(Flaw { message, offset }) => Err(SyntaxError { message, position: script.origin(sent, offset) }),
+    }
+}
+
+impl Script {
+    /// Where a line and a byte column of `code`, both counted from 1, are in the text that was sent.
+    pub fn locate(&self, sent: &str, line: usize, column: usize) -> Position {
+        self.origin(sent, position::offset_of(&self.code, line, column))
+    }
+
+    fn origin(&self, sent: &str, offset: usize) -> Position {
+        Position::of(sent, self.stages.iter().rev().fold(offset, |offset, stage| stage.of(offset)))
+    }
+
+    fn build(&mut self, sent: &str, options: &Options) -> Result<(), Flaw> {
+        let arena = &Allocator::default();
+        let opened = envelope::open(sent);
+        let mut text = &*opened.text;
+
+        if let Some(spliced) = anonymous::export(text) {
+            text = self.advance(arena, spliced);
+        }
+        if let Some(variables) = &options.variables
+            && let Some(spliced) = placeholders::fill(arena, text, variables, &mut self.values)?
+        {
+            text = self.advance(arena, spliced);
+        }
+
+        let mut program = parse::script(arena, text, opened.says_typescript)?;
+        envelope::refuse_late_options(&program)?;
+        if program.source_type.is_typescript() {
+            text = self.advance(arena, typescript::strip(arena, program)?);
+            program = parse::javascript(arena, text)?;
+        }
+
+        let function = shape::wrap(&program, options.last_expression)?;
+        self.code = function.text;
+        self.stages.push(function.origins);
+        Ok(())
+    }
+
+    fn advance<'a>(&mut self, arena: &'a Allocator, spliced: Spliced) -> &'a str {
+        self.stages.push(spliced.origins);
+        arena.alloc_str(&spliced.text)
+    }
+}
