@@ -1,41 +1,61 @@
 //! The JavaScript engine that runs inside cordon's sandbox.
+//!
+//! This crate joins QuickJS to the WIT world, and is kept thin: what a script sees is written in JavaScript, in the
+//! host's prelude, on top of the functions in [`native`].
 
-wit_bindgen::generate!({ path: "../wit", world: "script" });
+mod bundles;
+mod job;
+mod native;
+mod prelude;
+mod quickjs;
+mod run;
 
 use std::cell::OnceCell;
 
-thread_local! {
-    static RUNTIME: OnceCell<javy::Runtime> = const { OnceCell::new() };
+use javy::quickjs::{Function, Persistent};
+use javy::{Config, Runtime};
+
+wit_bindgen::generate!({ path: "../wit", world: "script" });
+
+use cordon::sandbox as host;
+
+/// Of the 4 MiB that the linker sets aside. The rest is for Rust and for the C that QuickJS does not check.
+const STACK_BYTES: usize = 3 << 20;
+
+struct Engine {
+    runtime: Runtime,
+    /// The `run` that the prelude exports.
+    run: Persistent<Function<'static>>,
 }
 
-struct Engine;
+thread_local! {
+    static ENGINE: OnceCell<Engine> = const { OnceCell::new() };
+}
 
-impl Guest for Engine {
-    fn prepare(_sources: Vec<Source>) -> Result<(), String> {
-        let runtime = javy::Runtime::new(javy::Config::default()).map_err(|error| error.to_string())?;
-        RUNTIME.with(|cell| cell.set(runtime)).map_err(|_| "prepared twice".to_owned())
+struct Sandbox;
+
+impl Guest for Sandbox {
+    fn prepare(sources: Vec<Source>) -> Result<(), String> {
+        let mut config = Config::default();
+        config.weak_ref(true).max_stack_size(STACK_BYTES);
+        let runtime = Runtime::new(config).map_err(|error| error.to_string())?;
+        let run = runtime.context().with(|ctx| prelude::evaluate(&ctx, sources))?;
+        ENGINE.with(|engine| engine.set(Engine { runtime, run })).map_err(|_| "the guest was prepared twice".to_owned())
     }
 
     fn run(job: Job) -> Result<String, ScriptError> {
-        let value = RUNTIME.with(|cell| cell.get()?.context().with(|ctx| ctx.eval::<String, _>(job.code).ok()));
-        value.ok_or_else(|| ScriptError {
-            kind: ErrorKind::Exception,
-            name: "Error".into(),
-            message: "the script failed".into(),
-            line: None,
-            column: None,
-            stack: None,
-            code: None,
-            tool: None,
+        ENGINE.with(|engine| {
+            let Engine { runtime, run } = engine.get().expect("the host calls `prepare` first");
+            runtime.context().with(|ctx| run::run(&ctx, run.clone(), job))
         })
     }
 }
 
-/// The time that libc, and so `Date`, sees.
+/// The time that libc, and so `Date`, sees. It stands at 1970 while the snapshot is made.
 #[unsafe(no_mangle)]
 extern "C" fn cordon_unix_ms() -> u64 {
-    if RUNTIME.with(|cell| cell.get().is_some()) { cordon::sandbox::clock::read().unix_ms } else { 0 }
+    job::current().map_or(0, |_| host::clock::read().unix_ms)
 }
 
 #[cfg(target_arch = "wasm32")]
-export!(Engine);
+export!(Sandbox);

@@ -40,8 +40,7 @@ impl Opened<'_> {
         if is_options(fenced) {
             fenced = fenced[first_line(fenced).len()..].trim_start();
         }
-        let Some(mark) = ['`', '~'].into_iter().find(|&mark| marks(fenced, mark) >= 3)
-        else {
+        let Some(mark) = ['`', '~'].into_iter().find(|&mark| marks(fenced, mark) >= 3) else {
             return;
         };
         let (start, width) = (start_of(&self.text, fenced), marks(fenced, mark));

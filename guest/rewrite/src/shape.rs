@@ -57,7 +57,8 @@ impl<'p, 'a> Body<'p, 'a> {
             Statement::ExportDeclaration(export) => self.replace_before(span, export.declaration.span(), ";"),
             Statement::ExportNamedDeclaration(export) => {
                 let default = export.specifiers.iter().find(|specifier| specifier.exported.name() == "default");
-                self.entry = default.and_then(|specifier| Some(specifier.local.identifier_name()?.as_str())).or(self.entry);
+                self.entry =
+                    default.and_then(|specifier| Some(specifier.local.identifier_name()?.as_str())).or(self.entry);
                 self.edits.push(Edit::replace(span, ";"));
             }
             Statement::ExportDefaultDeclaration(export) => self.lower_default_export(export),

@@ -1,6 +1,7 @@
 // How the prelude adds to the global object.
 
-const { defineProperty, keys } = Object;
+import { defineProperty, keys } from "./builtins.js";
+
 const global = globalThis;
 
 /**

@@ -1,3 +1,16 @@
 // The prelude's entry. It is evaluated once, and every run starts from a snapshot of what it leaves.
 
-import "./globals.js";
+import "./stack.js";
+import "./console.js";
+import "./timers.js";
+import "./tools.js";
+import "./discovery.js";
+import "./models.js";
+import "./output.js";
+import "./parallel.js";
+import "./session.js";
+import "./web/index.js";
+import "./intl/index.js";
+import "./modules/index.js";
+
+export { run } from "./run.js";

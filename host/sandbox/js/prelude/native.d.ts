@@ -17,12 +17,10 @@ export function job(): Job;
 
 // Bundled libraries
 
-export type CommonJs = (exports: any, require: (name: string) => any, module: { exports: any }) => void;
+export type CommonJs = (module: { exports: any }, exports: any, require: (name: string) => any) => void;
 
-/** The file `vendor/….js` as a CommonJS function, read from its bytecode anew on each call. */
+/** The function expression in the file `vendor/….js`, read from its bytecode anew on each call. */
 export function vendor(name: string): CommonJs | undefined;
-/** The name of every file that `vendor` has. */
-export function vendorNames(): string[];
 
 // Text and bytes
 
@@ -34,6 +32,10 @@ export function decodeUtf8(bytes: Uint8Array, fatal: boolean): string | undefine
 export function encodeBase64(bytes: Uint8Array): string;
 /** The standard alphabet, with or without padding. Anything else, white space included, gives `undefined`. */
 export function decodeBase64(text: string): Uint8Array<ArrayBuffer> | undefined;
+/** `md5`, `sha1`, `sha224`, `sha256`, `sha384` or `sha512`. Any other name gives `undefined`. */
+export function digest(name: string, bytes: Uint8Array): Uint8Array<ArrayBuffer> | undefined;
+/** A `localeCompare` that orders ASCII text by itself, and leaves every other call to `general`. */
+export function localeComparer<Compare extends Function>(general: Compare): Compare;
 /** Parses JSON as it arrives from the host: an integer beyond 2^53 is a `BigInt`. */
 export function parseJson(json: string): any;
 
@@ -65,3 +67,69 @@ export function ask(question: "member" | "members" | "nearest" | "declarations",
 export function ask(question: "describe-tool" | "describe-namespace" | "server-tools" | "http-tool", name: string): any;
 export function ask(question: "search", query: string, limit: number, namespace: string | undefined): any;
 export function ask(question: "all-tools" | "models"): any;
+
+export function log(level: Level, message: string): void;
+export type Level = "log" | "info" | "warn" | "error" | "debug";
+export function text(text: string): void;
+/** Returns why the image was refused, if it was. */
+export function image(data: string, mimeType: string): string | undefined;
+export function warn(message: string): void;
+export function exit(): never;
+export function load(key: string): unknown;
+/** A refusal is thrown as a `RangeError`. */
+export function store(key: string, json: string | undefined): void;
+
+// Calls
+
+export interface Failure {
+  code: string;
+  message: string;
+  data: unknown;
+}
+
+/** Returns the call's id. */
+export function startCall(tool: string, json: string): number | Failure;
+/**
+ * Waits. Returns 0 once a call has settled, 1 when `timerDue` has come, and 2 if nothing can ever happen.
+ * A call's `ending` is 0 with its result, 1 with a `Failure`, and 2 with what reading the answer threw.
+ */
+export function nextEvent(
+  timerDue: number | undefined,
+  settle: (id: number, ending: 0 | 1 | 2, value: any) => void,
+): 0 | 1 | 2;
+
+// The engine
+
+/** Runs microtasks until none is left, or one throws. */
+export function runJobs(): void;
+/** 0 pending, 1 fulfilled, 2 rejected. */
+export function promiseState(promise: Promise<unknown>): 0 | 1 | 2;
+export function promiseResult(promise: Promise<unknown>): unknown;
+/** The rejected promises that nothing has handled, oldest first, if there are any. */
+export function unhandledRejections(): Promise<unknown>[] | undefined;
+/** A number for each built-in kind of object, which no script can forge. */
+export function classOf(value: unknown): number;
+/** The JSON of plain objects, arrays and primitives, and `undefined` for anything else. It runs no script code. */
+export function plainJson(value: unknown): string | undefined;
+export function ranOutOfMemory(): boolean;
+
+// The script
+
+/** What rewritten code calls. */
+export interface Helpers {
+  import(name: unknown): Promise<unknown>;
+  importNow(name: string, members: string[]): unknown;
+  value(index: number): unknown;
+}
+
+/** The rewritten script. It may throw a `SyntaxError`. */
+export function compile(): (helpers: Helpers) => Promise<unknown>;
+/** The text that was sent. */
+export function sourceText(): string;
+/** Maps a position in the rewritten script, as stack traces give it, to the text that was sent. */
+export function locate(line: number, column: number): [line: number, column: number];
+/** Where the rewritten script threw a value that is no `Error`. */
+export function throwSite(thrown: unknown): [line: number, column: number] | undefined;
+export function variables(): Record<string, unknown>;
+/** A new copy of what a placeholder stands for. */
+export function placeholder(index: number): unknown;

@@ -1,0 +1,64 @@
+//! The job, the script's text, the bundled libraries and JSON.
+
+use std::ffi::CStr;
+
+use javy::quickjs::{Ctx, Object, Result, Value, qjs};
+
+use crate::quickjs::{self, Text};
+use crate::{bundles, job};
+
+/// What stack traces call the script.
+const FILE: &CStr = c"script";
+
+pub fn add(natives: &Object) -> Result<()> {
+    define!(natives, {
+        "job" => describe_job,
+        "compile" => compile,
+        "sourceText" => |ctx: Ctx| job::require(&ctx).map(|running| running.job.code.as_str()),
+        "locate" => locate,
+        "throwSite" => |thrown: Value| quickjs::throw_site(&thrown, FILE).map(Vec::from),
+        "variables" => variables,
+        "placeholder" => placeholder,
+        "ranOutOfMemory" => |ctx: Ctx| quickjs::ran_out_of_memory(&ctx),
+        "vendor" => bundles::load,
+        "parseJson" => parse_json,
+        "plainJson" => |value: Value| quickjs::plain_json(&value),
+        "classOf" => class_of,
+    })
+}
+
+fn describe_job(ctx: Ctx) -> Result<Object> {
+    let job = &job::require(&ctx)?.job;
+    let described = Object::new(ctx)?;
+    described.set_prototype(None)?;
+    described.set("modules", job.modules.as_deref())?;
+    described.set("fetch", job.fetch)?;
+    Ok(described)
+}
+
+fn compile(ctx: Ctx) -> Result<Value> {
+    quickjs::evaluate(&ctx, FILE, &job::require(&ctx)?.script.code, qjs::JS_EVAL_TYPE_GLOBAL)
+}
+
+fn locate(ctx: Ctx, line: usize, column: usize) -> Result<Vec<u32>> {
+    let running = job::require(&ctx)?;
+    let position = running.script.locate(&running.job.code, line, column);
+    Ok(vec![position.line, position.column])
+}
+
+fn variables(ctx: Ctx) -> Result<Value> {
+    quickjs::parse_json(&ctx, job::require(&ctx)?.job.variables.as_deref().unwrap_or("{}").as_bytes())
+}
+
+fn placeholder(ctx: Ctx, index: usize) -> Result<Option<Value>> {
+    job::require(&ctx)?.script.values.get(index).map(|json| quickjs::parse_json(&ctx, json.as_bytes())).transpose()
+}
+
+fn parse_json(ctx: Ctx, Text(json): Text) -> Result<Value> {
+    quickjs::parse_json(&ctx, json.as_bytes())
+}
+
+fn class_of(value: Value) -> u32 {
+    // SAFETY: it only reads the value, of any type.
+    unsafe { qjs::JS_GetClassID(value.as_raw()) }
+}

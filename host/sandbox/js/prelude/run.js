@@ -1,0 +1,64 @@
+// A run from start to end: the event loop.
+
+import { String } from "./builtins.js";
+import { settle } from "./calls.js";
+import { describe, stalled, warnOfUnhandledRejections } from "./failure.js";
+import { defineGlobals, defineLazyGlobal } from "./globals.js";
+import { importModule } from "./modules/index.js";
+import { compile, nextEvent, placeholder, promiseResult, promiseState, runJobs, variables } from "./native.js";
+import { fireNext, nextDue } from "./timers.js";
+import { defineBackendGlobals } from "./tools.js";
+import { toJson } from "./values.js";
+
+const [PENDING, FULFILLED] = [0, 1];
+const [TIMER, IDLE] = [1, 2];
+
+/** @type {import("./native.js").Helpers} */
+const helpers = {
+  import: async (name) => importModule(String(name)),
+  importNow(name, members) {
+    const module = importModule(name);
+    const missing = members.find((member) => !(member in module));
+    if (missing !== undefined) throw new SyntaxError(`the module "${name}" has no export named "${missing}"`);
+    return module;
+  },
+  value: placeholder,
+};
+
+defineGlobals({ global: globalThis });
+defineLazyGlobal("variables", variables);
+
+/**
+ * @param {string[]} backends Those that get a global.
+ * @param {boolean} hasFetch
+ * @returns {string | import("./failure.js").Failed} The value as JSON, or why there is none.
+ */
+export function run(backends, hasFetch) {
+  defineBackendGlobals(backends);
+  if (!hasFetch) Reflect.deleteProperty(globalThis, "fetch");
+
+  let script, promise, outcome;
+  try {
+    script = compile();
+    promise = script(helpers);
+    outcome = finish(promise);
+  } catch (thrown) {
+    outcome = describe(thrown, script !== undefined);
+  }
+  warnOfUnhandledRejections(promise);
+  return outcome;
+}
+
+/**
+ * What a timer or a microtask throws ends the run, as it would end Node.
+ * @param {Promise<unknown>} promise
+ */
+function finish(promise) {
+  for (runJobs(); promiseState(promise) === PENDING; runJobs()) {
+    const event = nextEvent(nextDue(), settle);
+    if (event === TIMER) fireNext();
+    else if (event === IDLE) return stalled();
+  }
+  const result = promiseResult(promise);
+  return promiseState(promise) === FULFILLED ? toJson(result, "the returned value") : describe(result, true);
+}

@@ -1,0 +1,127 @@
+// `tools` and the backends' globals. A name is looked up when it is first read, so a run pays nothing for the catalog's
+// size, and the host alone knows how names are spelt.
+
+import { Promise, Proxy, TypeError, appended, create, defineProperty, withOwnMethods } from "./builtins.js";
+import { callTool } from "./calls.js";
+import { defineGlobals, defineLazyGlobal } from "./globals.js";
+import { ask } from "./native.js";
+
+/** @typedef {{ tool: string | null, group: boolean } | null} Member */
+
+const objectPrototype = Object.prototype;
+
+/** @type {WeakSet<object>} */
+const namespaces = withOwnMethods(new WeakSet());
+
+/**
+ * The paths that were read and are no tool, oldest first, for the hint if that ends the run.
+ * @type {string[][]}
+ */
+export const misses = [];
+
+/** @param {any} value */
+export const isNamespace = (value) => namespaces.has(value);
+
+/** @param {string[]} backends */
+export function defineBackendGlobals(backends) {
+  for (let i = 0; i < backends.length; i++) {
+    const backend = backends[i];
+    const name = backend.includes("-") ? backend.replaceAll("-", "_") : backend;
+    if (name in globalThis || (name !== backend && backends.includes(name))) continue;
+    defineLazyGlobal(name, () => tools[backend]);
+  }
+}
+
+/**
+ * @param {string[]} path The names that would follow `tools`.
+ * @param {unknown} [args]
+ * @returns {Promise<any>}
+ */
+export function callPath(path, args) {
+  /** @type {Member} */
+  const member = ask("member", path);
+  if (member?.tool) return callTool(member.tool, args);
+  return new Promise((_, reject) => reject(new TypeError(describeMiss(path))));
+}
+
+/** @param {string[]} path */
+export function describeMiss(path) {
+  /** @type {string[]} */
+  const nearest = ask("nearest", path);
+  const advice = nearest.length ? `Did you mean ${nearest.join(" or ")}?` : 'Find tools with `await searchTools("…")`.';
+  return `There is no tool ${["tools", ...path].join(".")}. ${advice}`;
+}
+
+/** @param {string[]} path */
+function resolve(path) {
+  /** @type {Member} */
+  const member = ask("member", path);
+  if (!member) return undefined;
+  if (member.tool === null) return namespace(path, {});
+
+  const { tool } = member;
+  const call = (/** @type {unknown} */ args) => callTool(tool, args);
+  defineProperty(call, "name", { value: path[path.length - 1] });
+  return member.group ? namespace(path, call) : call;
+}
+
+/**
+ * @param {string[]} path
+ * @param {object} base What it is besides a group: an object, or the tool of the same name.
+ * @returns {Record<string, any>}
+ */
+function namespace(path, base) {
+  /** @type {Record<string, unknown>} */
+  const members = create(null);
+  /** @type {string[] | undefined} */
+  let listed;
+  const list = () => /** @type {string[]} */ (listed ??= ask("members", path) ?? []);
+
+  /** @param {string | symbol} name */
+  function member(name) {
+    // Promises and JSON probe for these, and on a backend that is down every name is a tool.
+    if (typeof name === "symbol" || name === "then" || name === "toJSON") return undefined;
+    if (name in members) return members[name];
+    if (name in objectPrototype && !list().includes(name)) return undefined;
+    return (members[name] = resolve(appended(path, name)));
+  }
+
+  /** @type {ProxyHandler<any>} */
+  const traps = create(null);
+  traps.get = (base, name) => {
+    const found = member(name) ?? base[name];
+    if (found === undefined && typeof name === "string" && name in members) noteMiss(appended(path, name));
+    return found;
+  };
+  traps.has = (base, name) => member(name) !== undefined || name in base;
+  traps.ownKeys = list;
+  traps.getOwnPropertyDescriptor = (_, name) => {
+    if (typeof name === "string" && list().includes(name)) {
+      // A getter, so that listing a thousand tools does not look each one up.
+      return { get: () => member(name), set: (value) => void (members[name] = value), enumerable: true, configurable: true };
+    }
+    const value = member(name);
+    return value === undefined ? undefined : { value, writable: true, configurable: true };
+  };
+  traps.set = (_, name, value) => {
+    members[/** @type {string} */ (name)] = value;
+    return true;
+  };
+  traps.defineProperty = traps.preventExtensions = () => false;
+
+  const proxy = new Proxy(base, traps);
+  namespaces.add(proxy);
+  return proxy;
+}
+
+const REMEMBERED_MISSES = 16;
+
+/** @param {string[]} path */
+function noteMiss(path) {
+  if (misses.length === REMEMBERED_MISSES) for (let i = 1; i < misses.length; i++) misses[i - 1] = misses[i];
+  misses[misses.length < REMEMBERED_MISSES ? misses.length : REMEMBERED_MISSES - 1] = path;
+}
+
+const tools = namespace([], {});
+
+defineGlobals({ tools });

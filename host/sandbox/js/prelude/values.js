@@ -1,0 +1,167 @@
+// Writes values as the JSON in which they leave the sandbox. Plain data never gets past the engine's own writer.
+
+import {
+  String,
+  TypeError,
+  Uint8Array,
+  create,
+  getter,
+  isArray,
+  isError,
+  keys,
+  stringify,
+  unbind,
+} from "./builtins.js";
+import { classOf, encodeBase64, plainJson } from "./native.js";
+
+const { isView } = ArrayBuffer;
+const { isRawJSON } = /** @type {any} */ (JSON);
+const toWellFormed = unbind(String.prototype.toWellFormed);
+const getTime = unbind(Date.prototype.getTime);
+const toISOString = unbind(Date.prototype.toISOString);
+const forEachEntry = unbind(Map.prototype.forEach);
+const forEachItem = unbind(Set.prototype.forEach);
+const typedArray = Object.getPrototypeOf(Uint8Array.prototype);
+const typedLength = getter(typedArray, "length");
+
+const PROMISE = classOf(Promise.resolve());
+
+/**
+ * What stands for each built-in kind of object that JSON has no form for, or the wrong one.
+ * @type {Record<number, (value: any) => unknown>}
+ */
+const STAND_INS = Object.assign(create(null), {
+  [classOf(new Date(0))]: (/** @type {Date} */ date) => (getTime(date) >= -Infinity ? toISOString(date) : null),
+  [classOf(new Map())]: objectOfMap,
+  [classOf(new Set())]: arrayOfSet,
+  [classOf(new ArrayBuffer(0))]: (/** @type {ArrayBuffer} */ buffer) => encodeBase64(new Uint8Array(buffer)),
+  [classOf(new Uint8Array(0))]: encodeBase64,
+  [classOf(new Uint8ClampedArray(0))]: base64Of(typedArray),
+  [classOf(new DataView(new ArrayBuffer(0)))]: base64Of(DataView.prototype),
+  [classOf(Object(0))]: unbind(Number.prototype.valueOf),
+  [classOf(Object(0n))]: unbind(BigInt.prototype.valueOf),
+  [classOf(Object(""))]: unbind(String.prototype.valueOf),
+  [classOf(Object(true))]: unbind(Boolean.prototype.valueOf),
+});
+
+/**
+ * @typedef {object} Place Where the writer is.
+ * @property {unknown} holder The object that has the value, as the script knows it.
+ * @property {string} key
+ * @property {Place | undefined} outer
+ *
+ * @typedef {(place: Place | undefined) => string} OnPromise
+ */
+
+/**
+ * `undefined`, a function or a symbol is `null`. A promise anywhere in the value is a `TypeError`.
+ * @param {unknown} value
+ * @param {string} [subject] What that error calls the value.
+ */
+export function toJson(value, subject = "the value") {
+  return plainJson(value) ?? write(value, undefined, (place) => refusePromise(subject, place)) ?? "null";
+}
+
+/**
+ * Text for a reader: a primitive as `String` gives it, and an object as JSON. It never throws for the value's sake.
+ * @param {unknown} value
+ * @returns {string}
+ */
+export function toText(value) {
+  try {
+    if (typeof value === "function") return `[Function: ${value.name || "anonymous"}]`;
+    if (typeof value !== "object") return String(value);
+    return plainJson(value) ?? write(value, undefined, () => '"[Promise: await it]"') ?? "undefined";
+  } catch (error) {
+    return isError(error) ? `[Unprintable: ${error.message}]` : "[Unprintable]";
+  }
+}
+
+/**
+ * @param {any} value
+ * @param {Place | undefined} place
+ * @param {OnPromise} onPromise
+ * @returns {string | undefined}
+ */
+function write(value, place, onPromise) {
+  if (typeof value !== "object" || value === null) return writePrimitive(value);
+  for (let outer = place; outer; outer = outer.outer) if (outer.holder === value) return '"[Circular]"';
+
+  const data = standIn(value, place ? place.key : "");
+  if (typeof data !== "object" || data === null) return writePrimitive(data);
+  if (classOf(data) === PROMISE) return onPromise(place);
+  if (isRawJSON(data)) return stringify(data);
+
+  let json = "";
+  if (isArray(data) || isView(data)) {
+    const items = /** @type {unknown[]} */ (data);
+    const length = isArray(data) ? data.length : typedLength(data);
+    for (let i = 0; i < length; i++) {
+      json += (i ? "," : "") + (write(items[i], { holder: value, key: `${i}`, outer: place }, onPromise) ?? "null");
+    }
+    return `[${json}]`;
+  }
+  const names = keys(data);
+  for (let i = 0; i < names.length; i++) {
+    const member = write(data[names[i]], { holder: value, key: names[i], outer: place }, onPromise);
+    if (member !== undefined) json += `${json ? "," : ""}${writePrimitive(names[i])}:${member}`;
+  }
+  return `{${json}}`;
+}
+
+/** @param {unknown} value */
+function writePrimitive(value) {
+  return plainJson(typeof value === "string" ? toWellFormed(value) : value);
+}
+
+/**
+ * The built-in kinds come before `toJSON`, which would make a `Buffer` a list and an `AxiosError` show its request.
+ * @param {any} value
+ * @param {string} key
+ * @returns {any}
+ */
+function standIn(value, key) {
+  const convert = STAND_INS[classOf(value)];
+  if (convert) return convert(value);
+  if (isError(value)) return { __proto__: null, name: toText(value.name), message: toText(value.message) };
+  const { toJSON } = value;
+  if (typeof toJSON !== "function") return value;
+  const data = unbind(toJSON)(value, key);
+  return (STAND_INS[classOf(data)] ?? ((same) => same))(data);
+}
+
+/** @param {Map<unknown, unknown>} map */
+function objectOfMap(map) {
+  const object = create(null);
+  forEachEntry(map, (/** @type {unknown} */ value, /** @type {unknown} */ key) => {
+    const name = typeof key === "object" && key !== null ? standIn(key, "") : key;
+    object[toText(name)] = value;
+  });
+  return object;
+}
+
+/** @param {Set<unknown>} set */
+function arrayOfSet(set) {
+  /** @type {unknown[]} */
+  const items = [];
+  forEachItem(set, (/** @type {unknown} */ item) => (items[items.length] = item));
+  return items;
+}
+
+/** @param {object} prototype Of a kind of view. */
+function base64Of(prototype) {
+  const [buffer, offset, length] = ["buffer", "byteOffset", "byteLength"].map((name) => getter(prototype, name));
+  return (/** @type {ArrayBufferView} */ view) => encodeBase64(new Uint8Array(buffer(view), offset(view), length(view)));
+}
+
+/**
+ * @param {string} subject
+ * @param {Place | undefined} place
+ * @returns {never}
+ */
+function refusePromise(subject, place) {
+  let path = "";
+  for (; place; place = place.outer) path = (isArray(place.holder) ? `[${place.key}]` : `.${place.key}`) + path;
+  const found = path ? `${subject} holds a promise at ${path}` : `${subject} is a promise`;
+  throw new TypeError(`${found}: await it first, or use \`await Promise.all(…)\` for a list of them`);
+}
