@@ -1,0 +1,66 @@
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+use cordon_core::audit::{self, AuditError};
+use cordon_core::keyring::PublicKey;
+
+use super::outcome::{Status, misuse};
+use super::wiring::{Storage, open_keyring, open_store};
+use super::{Common, terminal};
+
+/// Export the audit log, or check that nothing in it was changed
+#[derive(Subcommand)]
+#[command(after_help = "Examples:
+  cordon audit export > audit.jsonl
+  cordon audit verify audit.jsonl --public-key KEY")]
+pub enum Audit {
+    /// Print the log as JSON Lines, hash-chained and signed
+    Export,
+    /// Check the stored log, or an export
+    Verify {
+        /// An export, or `-` for stdin. Without it, the stored log is checked
+        file: Option<PathBuf>,
+        /// The key that must have signed it, in hex. By default, that of the key file
+        #[arg(long, value_name = "KEY")]
+        public_key: Option<PublicKey>,
+    },
+    /// Print the public key, to be given to auditors apart from the export
+    Key,
+}
+
+impl Audit {
+    pub(super) async fn execute(self, common: &Common) -> Result<Status> {
+        let config = common.load()?;
+        match self {
+            Self::Export => {
+                let store = open_store(&config, Storage::Require).await?;
+                let mut out = BufWriter::new(io::stdout());
+                match audit::export(&*store, &open_keyring(&config, false)?, &mut out).await {
+                    Ok(()) => terminal::written(out.flush())?,
+                    Err(AuditError::Io(error)) => terminal::written(Err(error))?,
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            Self::Verify { file, public_key } => {
+                let key =
+                    || public_key.map_or_else(|| open_keyring(&config, false).map(|keyring| keyring.public_key()), Ok);
+                let verified = match file {
+                    None => audit::verify_store(&*open_store(&config, Storage::Require).await?, &key()?).await,
+                    Some(file) if file.as_os_str() == "-" => audit::verify(io::stdin().lock(), &key()?),
+                    Some(file) => {
+                        let unreadable = |error| misuse(format!("{}: cannot be read: {error}", file.display()));
+                        audit::verify(BufReader::new(File::open(&file).map_err(unreadable)?), &key()?)
+                    }
+                };
+                terminal::print(
+                    &verified.map_err(|error| anyhow::anyhow!("the audit log does not verify: {error}"))?.to_string(),
+                )?;
+            }
+            Self::Key => terminal::print(&open_keyring(&config, false)?.public_key().to_string())?,
+        }
+        Ok(Status::Done)
+    }
+}

@@ -1,0 +1,178 @@
+use anyhow::Result;
+use clap::Args;
+use cordon_core::catalog::{Source, Tool};
+use cordon_core::config::{BackendKind, SpecSource};
+use cordon_core::tenants::Caller;
+use serde::Serialize;
+
+use super::Common;
+use super::outcome::Status;
+use super::terminal::{self, STRONG, styled};
+use super::tools::warn_of_dead_backends;
+use super::wiring::{Identity, Service, Storage};
+
+/// Print all that the guest imports and exports, read from the bytes that ship in this executable
+#[derive(Args)]
+#[command(after_help = "Examples:
+  cordon boundary --json | jq .imports
+  cordon boundary --config cordon.toml --tenant acme")]
+pub struct Boundary {
+    /// Also list every tool, host, folder and program that this tenant can reach, and which of them write
+    #[arg(long, short, value_name = "NAME")]
+    tenant: Option<String>,
+    /// Print `{component_sha256, imports, exports, wit}`, and `tenant` if one is given
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    component: cordon_sandbox::Boundary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tenant: Option<Reach>,
+}
+
+#[derive(Default, Serialize)]
+struct Reach {
+    name: String,
+    tools: Vec<Reachable>,
+    hosts: Vec<Reachable>,
+    folders: Vec<Reachable>,
+    programs: Vec<Reachable>,
+    /// False if a backend is down, so that its tools are missing.
+    complete: bool,
+}
+
+#[derive(Serialize)]
+struct Reachable {
+    name: String,
+    backend: String,
+    writes: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
+
+impl Boundary {
+    pub(super) async fn execute(self, common: &Common) -> Result<Status> {
+        let config = common.load()?;
+        let mut report = Report { component: cordon_sandbox::boundary(), tenant: None };
+        if self.tenant.is_some() {
+            let service = Service::open(config, Storage::Prefer).await?;
+            report.tenant = Some(Reach::of(&service.caller(&Identity { tenant: self.tenant }, None)?).await);
+            service.close(None).await;
+        }
+        if self.json { terminal::print_json(&report) } else { report.show() }?;
+        Ok(Status::of(report.tenant.is_none_or(|reach| reach.complete)))
+    }
+}
+
+impl Report {
+    fn show(&self) -> Result<()> {
+        let cordon_sandbox::Boundary { component_sha256, imports, exports, wit } = &self.component;
+        for (title, lines) in [
+            ("Component (SHA-256)", std::slice::from_ref(component_sha256)),
+            ("Imports", imports),
+            ("Exports", exports),
+        ] {
+            terminal::show(&format!("{}\n  {}\n", styled(STRONG, title), lines.join("\n  ")))?;
+        }
+        let Some(reach) = &self.tenant else { return terminal::print(wit.trim_end()) };
+        for (title, items) in [
+            ("Tools", &reach.tools),
+            ("Hosts", &reach.hosts),
+            ("Folders", &reach.folders),
+            ("Programs", &reach.programs),
+        ] {
+            terminal::show(&styled(
+                STRONG,
+                &format!("{title} of {}{}", reach.name, if items.is_empty() { ": none" } else { "" }),
+            ))?;
+            let row = |item: &Reachable| {
+                let access = if item.writes { "writes" } else { "reads" };
+                [
+                    format!("  {}", item.name),
+                    access.to_owned(),
+                    item.backend.clone(),
+                    item.note.clone().unwrap_or_default(),
+                ]
+            };
+            terminal::table(&items.iter().map(row).collect::<Vec<_>>())?;
+            terminal::print("")?;
+        }
+        Ok(())
+    }
+}
+
+impl Reach {
+    async fn of(caller: &Caller) -> Self {
+        let (catalog, tenant) = (caller.catalog(None), &caller.tenant);
+        let mut reach =
+            Self { name: tenant.name.clone(), complete: warn_of_dead_backends(&catalog).await, ..Self::default() };
+        let tools = catalog.tools().await;
+        for source in catalog.sources() {
+            let own: Vec<&Tool> = tools.iter().filter(|tool| tool.backend == source.name).map(|tool| &**tool).collect();
+            for tool in &own {
+                let undo = source.config.tools.get(&tool.name).and_then(|tool| tool.undo.as_ref());
+                let notes = [
+                    tenant.config.approve.matches(&tool.id).then(|| "needs approval".to_owned()),
+                    undo.map(|undo| format!("undone by {}.{}", source.name, undo.tool)),
+                ];
+                let note = notes.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"));
+                reach.tools.push(Reachable {
+                    name: tool.id.clone(),
+                    backend: source.name.clone(),
+                    writes: !tool.read_only,
+                    note,
+                });
+            }
+            // Nothing is known of a backend that is down, so it is taken to write.
+            let is_down = source.reach().await.is_err();
+            if is_down || !own.is_empty() {
+                reach.add_places(source, is_down || own.iter().any(|tool| !tool.read_only));
+            }
+        }
+        reach
+    }
+
+    /// A URL's path and a program's arguments may hold credentials, so they are left out.
+    fn add_places(&mut self, source: &Source, writes: bool) {
+        let place = |name: String, note: Option<String>| Reachable { name, backend: source.name.clone(), writes, note };
+        let folder = |root: &std::path::Path| root.display().to_string().replace("{tenant}", &self.name);
+        match &source.config.kind {
+            BackendKind::McpStdio { command, .. } => {
+                self.programs.push(place(command[0].clone(), Some("has all the powers of the service's user".into())));
+            }
+            BackendKind::McpHttp { url, .. }
+            | BackendKind::Models { base_url: url, .. }
+            | BackendKind::OpenApi { base_url: Some(url), .. } => {
+                self.hosts.push(place(url.origin().ascii_serialization(), None));
+            }
+            BackendKind::OpenApi { spec, base_url: None, .. } => {
+                let spec = match spec {
+                    SpecSource::File(file) => file.display().to_string(),
+                    SpecSource::Url(url) => url.origin().ascii_serialization(),
+                };
+                self.hosts.push(place(
+                    format!("the server named by the description at {spec}"),
+                    Some("`base_url` would fix it".into()),
+                ));
+            }
+            BackendKind::Http { hosts, allow_private, .. } => {
+                let ranges: Vec<_> = allow_private.iter().map(ToString::to_string).collect();
+                let note = (!ranges.is_empty()).then(|| format!("also at private addresses in {}", ranges.join(", ")));
+                self.hosts.extend(hosts.iter().map(|host| place(host.clone(), note.clone())));
+            }
+            BackendKind::Files { root, writable } => {
+                self.folders.push(Reachable { writes: writes && *writable, ..place(folder(root), None) })
+            }
+            BackendKind::Shell { root, network } => {
+                self.folders.push(Reachable { writes: true, ..place(folder(root), None) });
+                self.programs
+                    .push(place("bash".into(), Some("and the system's other programs, under bubblewrap".into())));
+                self.hosts.extend(network.then(|| place("*".into(), Some("private addresses too".into()))));
+            }
+            BackendKind::Mock { .. } | BackendKind::Sample => {}
+        }
+    }
+}

@@ -1,0 +1,126 @@
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use cordon_backends::Backends;
+use cordon_core::backend::{Connector, Owner};
+use cordon_core::catalog::{Inspection, Source};
+use cordon_core::config::{BackendKind, Config, DEFAULT_TENANT};
+use cordon_core::grants::{Globs, Grants};
+use futures_util::{StreamExt, stream};
+
+use super::Common;
+use super::outcome::Status;
+use super::terminal::{self, BAD, DOUBTFUL, GOOD, printable, styled};
+use super::wiring::{Service, Storage};
+
+const BACKENDS_AT_ONCE: usize = 16;
+
+/// Validate the config and reach every backend
+#[derive(Args)]
+#[command(after_help = "Example:\n  cordon check --config cordon.toml")]
+pub struct Check {}
+
+impl Check {
+    pub(super) async fn execute(self, common: &Common) -> Result<Status> {
+        let service = Service::open(common.load()?, Storage::Prefer).await?;
+        let inspect = |(label, source): (String, Arc<Source>)| async move {
+            let inspection = source.inspect().await;
+            source.backend.close().await;
+            (label, source, inspection)
+        };
+        let reports: Vec<_> = stream::iter(sources(&service)).map(inspect).buffered(BACKENDS_AT_ONCE).collect().await;
+        service.close(None).await;
+
+        let mut lines = Vec::new();
+        let warning = |text: &str| format!("{}  {}", styled(DOUBTFUL, "warning"), printable(text));
+        for (label, source, inspection) in &reports {
+            match inspection {
+                Ok(Inspection { tools, warnings }) => {
+                    let writes = tools.iter().filter(|tool| !tool.read_only).count();
+                    lines.push(format!(
+                        "{}       {label}: {}, of which {writes} can write",
+                        styled(GOOD, "ok"),
+                        count(tools.len(), "tool")
+                    ));
+                    lines.extend(warnings.iter().map(|text| warning(&format!("{label}: {text}"))));
+                }
+                Err(cause) => lines.push(format!("{}   {label}: {}", styled(BAD, "failed"), printable(cause))),
+            }
+            if matches!(source.config.kind, BackendKind::Shell { .. }) {
+                lines.push(warning(&format!(
+                    "{label}: a shell caps no memory or disk, so it is for trusted tenants only"
+                )));
+            }
+        }
+        let tools = reports.iter().map(|(_, source, inspection)| (source.name.as_str(), inspection.as_ref().ok()));
+        lines.extend(idle_patterns(&service.config, &tools.collect::<Vec<_>>()).iter().map(|text| warning(text)));
+        let tenants = service.directory.tenant_names().len();
+        if tenants == 0 {
+            lines.push(warning("there is no tenant yet, so nobody can run a script"));
+        }
+        let down = reports.iter().filter(|(.., inspection)| inspection.is_err()).count();
+        lines.push(format!(
+            "The config is valid: {}, {}, {down} down.",
+            count(tenants, "tenant"),
+            count(reports.len(), "backend")
+        ));
+        terminal::show(&lines.join("\n"))?;
+        Ok(Status::of(down == 0))
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Each backend once, with a label. It is reached as the first tenant that may use it, since that one has its secrets.
+fn sources(service: &Service) -> Vec<(String, Arc<Source>)> {
+    let config = &service.config;
+    let mut of_config = HashMap::new();
+    let mut of_tenants = Vec::new();
+    let mut names = service.directory.tenant_names();
+    names.sort();
+    for tenant in names.iter().filter_map(|name| service.directory.tenant(name)) {
+        let grants = Grants::new(tenant.config.allow.clone(), tenant.config.deny.clone());
+        for source in tenant.sources.iter().filter(|source| grants.may_reach(&source.name)) {
+            if config.backends.get(&source.name) == Some(&source.config) {
+                of_config.entry(source.name.clone()).or_insert_with(|| source.clone());
+            } else {
+                of_tenants.push((format!("{} of {}", source.name, tenant.name), source.clone()));
+            }
+        }
+    }
+    let connector = Backends::new(config.server.allow_private.clone());
+    let of_config = config.backends.iter().map(|(name, backend)| match of_config.remove(name) {
+        Some(source) => (name.clone(), source),
+        None => {
+            let owner = Owner { tenant: Some(DEFAULT_TENANT.into()), ..Owner::default() };
+            let source = Source::new(name.clone(), backend.clone(), connector.connect(name, backend, owner));
+            (format!("{name} (which no tenant may use)"), Arc::new(source))
+        }
+    });
+    of_config.chain(of_tenants).collect()
+}
+
+/// A misspelt `deny` or `approve` leaves a tool open, and nothing else would ever say so.
+fn idle_patterns(config: &Config, backends: &[(&str, Option<&Inspection>)]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let mut warnings = Vec::new();
+    for (name, tenant) in &config.tenants {
+        for (key, globs) in [("allow", &tenant.allow), ("deny", &tenant.deny), ("approve", &tenant.approve)] {
+            for pattern in globs.patterns().iter().filter(|pattern| *pattern != "*" && seen.insert(*pattern)) {
+                let grants = Grants::new([pattern].into_iter().collect(), Globs::default());
+                let matches = backends.iter().any(|(backend, inspection)| match inspection {
+                    Some(inspection) => inspection.tools.iter().any(|tool| grants.permits(&tool.id)),
+                    None => grants.may_reach(backend),
+                });
+                if !matches && !pattern.starts_with("client.") {
+                    warnings.push(format!("tenant {name}: `{pattern}` in `{key}` matches no BACKEND.ORIGINAL_NAME"));
+                }
+            }
+        }
+    }
+    warnings
+}

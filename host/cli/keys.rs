@@ -1,0 +1,122 @@
+use anyhow::Result;
+use clap::{Args, Subcommand, ValueEnum};
+use cordon_core::run::Page;
+use cordon_core::tenants::{Directory, KeyRequest, Role};
+
+use super::outcome::Status;
+use super::wiring::{ACTOR, Identity, Service, Storage};
+use super::{Common, terminal};
+
+/// Issue, list and revoke a tenant's keys. A running server honours each change
+#[derive(Args)]
+#[command(after_help = "Examples:
+  cordon keys issue --tenant acme --subject user-7 --allow 'crm.get*' --expires-in 3600
+  cordon keys list --tenant acme
+  cordon keys revoke KEY_ID --tenant acme")]
+pub struct Keys {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    identity: Identity,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the keys, without their tokens. This is the default
+    List,
+    /// Make a key and print its token, which is shown only this once
+    #[command(alias = "create")]
+    Issue(Issue),
+    /// End a key
+    Revoke { id: String },
+}
+
+#[derive(Args)]
+struct Issue {
+    /// Bind the key to one end user
+    #[arg(long, value_name = "ID")]
+    subject: Option<String>,
+    /// Narrow the tenant's tools to these patterns
+    #[arg(long, value_name = "GLOB")]
+    allow: Vec<String>,
+    /// What the key may do
+    #[arg(long, default_value = "run")]
+    role: RoleName,
+    /// How long the key lasts. By default it does not expire
+    #[arg(long, value_name = "SECONDS")]
+    expires_in: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum RoleName {
+    /// Start runs
+    Run,
+    /// Decide calls
+    Approve,
+    /// Only read
+    Read,
+}
+
+impl Keys {
+    pub(super) async fn execute(self, common: &Common) -> Result<Status> {
+        let storage = if matches!(self.action, Some(Action::Issue(_))) { Storage::Create } else { Storage::Prefer };
+        let service = Service::open(common.load()?, storage).await?;
+        let (directory, tenant) = (&service.directory, service.tenant_name(&self.identity)?);
+        match &self.action {
+            None | Some(Action::List) => self.list(directory, &tenant).await?,
+            Some(Action::Issue(issue)) => self.issue(directory, &tenant, issue).await?,
+            Some(Action::Revoke { id }) => {
+                directory.revoke_key(ACTOR, &tenant, id).await?;
+                terminal::note(&format!("revoked key {id}"));
+            }
+        }
+        Ok(Status::Done)
+    }
+
+    async fn list(&self, directory: &Directory, tenant: &str) -> Result<()> {
+        let Page { mut items, mut next_cursor } = directory.keys(tenant, None, 200).await?;
+        while let Some(cursor) = next_cursor {
+            let page = directory.keys(tenant, Some(&cursor), 200).await?;
+            items.extend(page.items);
+            next_cursor = page.next_cursor;
+        }
+        if self.json {
+            return terminal::print_json(&Page { items, next_cursor: None });
+        }
+        if items.is_empty() {
+            terminal::note(&format!("No key has been issued for {tenant}."));
+        }
+        let rows = items.into_iter().map(|key| {
+            [
+                key.id,
+                format!("{:?}", key.role).to_lowercase(),
+                key.subject.map_or("any subject".into(), |subject| format!("subject {subject}")),
+                key.expires_at.map_or("never expires".into(), |time| format!("expires {time}")),
+                key.allow.map(|allow| allow.patterns().join(" ")).unwrap_or_default(),
+            ]
+        });
+        terminal::table(&rows.collect::<Vec<_>>())
+    }
+
+    async fn issue(&self, directory: &Directory, tenant: &str, issue: &Issue) -> Result<()> {
+        let request = KeyRequest {
+            subject: issue.subject.clone(),
+            allow: (!issue.allow.is_empty()).then(|| issue.allow.iter().collect()),
+            role: match issue.role {
+                RoleName::Run => Role::Run,
+                RoleName::Approve => Role::Approve,
+                RoleName::Read => Role::Read,
+            },
+            expires_in: issue.expires_in,
+        };
+        let issued = directory.issue_key(ACTOR, tenant, request).await?;
+        if self.json {
+            return terminal::print_json(&issued);
+        }
+        terminal::note(&format!("issued key {}; its token is not shown again", issued.key.id));
+        terminal::print(&issued.token)
+    }
+}

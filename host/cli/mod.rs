@@ -1,0 +1,158 @@
+//! The commands, one to a module.
+
+mod approvals;
+mod audit;
+mod boundary;
+mod check;
+mod init;
+mod keys;
+mod logging;
+mod mcp;
+mod outcome;
+mod replay;
+mod run;
+mod serve;
+mod signals;
+mod terminal;
+mod tools;
+mod wiring;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use cordon_core::config::{Config, ConfigError, Origin};
+use tracing::level_filters::LevelFilter;
+
+use self::outcome::Status;
+pub use self::outcome::report;
+
+const EXAMPLES: &str = "Examples:
+  echo 'return 6 * 7' | cordon run -         Run a script
+  cordon tools flight                        Search the sample backend's tools
+  cordon serve --mcp-config mcp.json         Serve your own MCP servers to scripts
+  cordon init                                Start a config of your own
+
+Exit status: 0 done, 1 the script or the check failed, 2 bad usage or config.";
+
+/// Runs untrusted agent scripts in QuickJS inside wasmtime, with tools as the only way out
+#[derive(Parser)]
+#[command(name = "cordon", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Common {
+    /// The config file. Without one there is one tenant, with a sample travel backend
+    #[arg(long, short, global = true, value_name = "FILE", env = "CORDON_CONFIG")]
+    config: Option<PathBuf>,
+    /// Add the servers of an `mcpServers` JSON file as backends
+    #[arg(long, global = true, value_name = "FILE")]
+    mcp_config: Option<PathBuf>,
+    /// Where the database and the key are kept, in place of the config's `data_dir`
+    #[arg(long, global = true, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// How logs are written to stderr. `CORDON_LOG` sets their level
+    #[arg(long, global = true, value_name = "FORMAT", env = "CORDON_LOG_FORMAT")]
+    log_format: Option<logging::Format>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(serve::Serve),
+    Run(run::Run),
+    Mcp(mcp::Mcp),
+    Tools(tools::Tools),
+    Check(check::Check),
+    Boundary(boundary::Boundary),
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    Replay(replay::Replay),
+    Approvals(approvals::Approvals),
+    Keys(keys::Keys),
+    Init(init::Init),
+    /// Print a script that completes cordon's arguments in a shell
+    #[command(after_help = "Example:\n  source <(cordon completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<Status> {
+        let serves = matches!(self.command, Command::Serve(_) | Command::Mcp(_));
+        let level = match self.command {
+            _ if serves => LevelFilter::INFO,
+            // It reports what is wrong itself.
+            Command::Check(_) => LevelFilter::ERROR,
+            _ => LevelFilter::WARN,
+        };
+        logging::start(self.common.log_format, level, serves);
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        if !serves {
+            builder.worker_threads(2);
+        }
+        let runtime = builder.enable_all().build().context("cannot start threads")?;
+        let status = runtime.block_on(self.command.execute(&self.common));
+        // A read of stdin cannot be interrupted, so its thread is not waited for.
+        runtime.shutdown_background();
+        status
+    }
+}
+
+impl Command {
+    async fn execute(self, common: &Common) -> Result<Status> {
+        match self {
+            Self::Serve(command) => command.execute(common).await,
+            Self::Run(command) => command.execute(common).await,
+            Self::Mcp(command) => command.execute(common).await,
+            Self::Tools(command) => command.execute(common).await,
+            Self::Check(command) => command.execute(common).await,
+            Self::Boundary(command) => command.execute(common).await,
+            Self::Audit(command) => command.execute(common).await,
+            Self::Replay(command) => command.execute(common).await,
+            Self::Approvals(command) => command.execute(common).await,
+            Self::Keys(command) => command.execute(common).await,
+            Self::Init(command) => command.execute(common),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "cordon", &mut script);
+                terminal::print(String::from_utf8_lossy(&script).trim_end()).map(|()| Status::Done)
+            }
+        }
+    }
+}
+
+impl Common {
+    fn origin(&self) -> Origin {
+        Origin {
+            file: self.config.clone(),
+            mcp_file: self.mcp_config.clone(),
+            data_dir: self.data_dir.clone(),
+            cache_dir: cordon_sandbox::default_cache_dir(),
+        }
+    }
+
+    fn load(&self) -> Result<Config, ConfigError> {
+        Config::load(&self.origin())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        Arguments::command().debug_assert();
+        for command in Arguments::command().get_subcommands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains(&format!("cordon {}", command.get_name())), "{}", command.get_name());
+        }
+    }
+}

@@ -1,0 +1,145 @@
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use cordon_api::{Api, Telemetry};
+use cordon_core::Json;
+use cordon_core::config::{Config, Origin};
+use cordon_core::tenants::Directory;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::outcome::Status;
+use super::signals::Stop;
+use super::wiring::{Service, Storage, open_sandbox};
+use super::{Common, terminal};
+
+const BACKLOG: u32 = 4096;
+
+/// Run the service. SIGTERM lets runs finish; SIGHUP reloads tenants and backends
+#[derive(Args)]
+#[command(after_help = "Examples:
+  cordon serve                               Try it, with a generated token
+  cordon serve --config cordon.toml --listen 0.0.0.0:8787")]
+pub struct Serve {
+    /// The address and port, in place of the config's. Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<SocketAddr>,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.replace("localhost:", "127.0.0.1:").parse().map_err(|_| "give an address with a port, such as 127.0.0.1:8787")
+}
+
+pub fn random_token() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
+}
+
+/// The credentials of a service that has no config file. They last as long as the process.
+struct Generated {
+    token: String,
+    admin_token: String,
+}
+
+impl Generated {
+    fn new() -> Self {
+        Self { token: random_token(), admin_token: random_token() }
+    }
+
+    fn add_to(&self, config: &mut Config) {
+        config.server.admin_token = Some(self.admin_token.as_str().into());
+        config.tenants.values_mut().for_each(|tenant| tenant.tokens.push(self.token.as_str().into()));
+    }
+
+    fn instructions(&self, address: SocketAddr) -> String {
+        let Self { token, admin_token } = self;
+        format!(
+            "\n\nThere is no config, so these tokens were made for this start. Run a script:\n\n  \
+             curl http://{address}/v1/runs -H 'Authorization: Bearer {token}' -H 'Content-Type: application/json' \
+             -d '{{\"code\": \"return ALL_TOOLS.map((tool) => tool.name)\"}}'\n\n  \
+             console      http://{address}/console\n  token        {token}\n  admin token  {admin_token}\n"
+        )
+    }
+}
+
+impl Serve {
+    pub(super) async fn execute(self, common: &Common) -> Result<Status> {
+        let hangups = signal(SignalKind::hangup())?;
+        let mut config = common.load()?;
+        let generated = config.path.is_none().then(Generated::new);
+        generated.iter().for_each(|generated| generated.add_to(&mut config));
+        if config.server.database_url.is_some() && config.server.key_file.is_none() {
+            tracing::warn!("`key_file` is not set, and replicas on one database must share one key");
+        }
+        raise_file_limit();
+        let wanted = self.listen.unwrap_or(config.server.listen);
+        let listener = bind(wanted).with_context(|| format!("cannot listen on {wanted}"))?;
+        let address = listener.local_addr()?;
+        config.server.listen = address;
+
+        let boundary = tokio::task::spawn_blocking(|| Json::of(&cordon_sandbox::boundary()));
+        let sandbox = open_sandbox(config.pool.workers).await?;
+        let service = Service::open(config, Storage::Create).await?;
+        let telemetry = Telemetry::from_environment();
+        let runner = service.runner(sandbox, telemetry.clone(), true).await?;
+        let api = Api::new(cordon_api::Parts {
+            runner: runner.clone(),
+            directory: service.directory.clone(),
+            config: service.config.clone(),
+            telemetry: telemetry.clone(),
+            boundary: boundary.await?,
+        });
+
+        let stop = Stop::listen()?;
+        let instructions = generated.as_ref().map(|generated| generated.instructions(address)).unwrap_or_default();
+        tokio::spawn(reload_on(hangups, common.origin(), generated, service.directory.clone()));
+        tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "started");
+        terminal::print(&format!("listening on http://{address}{instructions}"))?;
+        let drained = async move {
+            stop.requested().await;
+            tracing::info!("draining");
+            runner.drain().await;
+        };
+        cordon_api::serve(listener, api, drained).await;
+        service.close(None).await;
+        telemetry.flush().await;
+        tracing::info!("stopped");
+        Ok(Status::Done)
+    }
+}
+
+/// The usual backlog of 128 drops connections from a burst of clients.
+fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Each waiting client holds a socket, and the usual soft limit is 1,024.
+fn raise_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::warn!(%error, "the limit on open files could not be raised");
+    }
+}
+
+async fn reload_on(mut hangups: Signal, origin: Origin, generated: Option<Generated>, directory: Arc<Directory>) {
+    while hangups.recv().await.is_some() {
+        let reload = async {
+            let origin = origin.clone();
+            let mut config = tokio::task::spawn_blocking(move || Config::load(&origin)).await??;
+            generated.iter().for_each(|generated| generated.add_to(&mut config));
+            directory.reload(&config).await?;
+            anyhow::Ok(config)
+        };
+        match reload.await {
+            Ok(config) => {
+                tracing::info!(tenants = config.tenants.len(), backends = config.backends.len(), "reloaded the config")
+            }
+            Err(error) => tracing::error!(%error, "the config was not reloaded, and the old one stays"),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use anyhow::Result;
+use clap::Args;
+use cordon_core::catalog::Catalog;
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::outcome::Status;
+use super::wiring::{Identity, Service, Storage};
+use super::{Common, terminal};
+
+/// List or search the tools that a tenant may use
+#[derive(Args)]
+#[command(after_help = "Examples:
+  cordon tools                               List them all
+  cordon tools cancel an order --describe    Search, and show how to call what is found
+  cordon tools --types > tools.d.ts          Declare them all, for an editor")]
+pub struct Tools {
+    /// Words to search for
+    query: Vec<String>,
+    #[command(flatten)]
+    identity: Identity,
+    /// Print one `.d.ts` file for all the tools
+    #[arg(long, group = "form")]
+    types: bool,
+    /// Print each tool's description and declaration
+    #[arg(long, group = "form")]
+    describe: bool,
+    /// Print `{"tools": [{name, description, read_only}]}`
+    #[arg(long, group = "form")]
+    json: bool,
+    /// The most tools to show. A search shows 10 by default
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+impl Tools {
+    pub(super) async fn execute(self, common: &Common) -> Result<Status> {
+        let service = Service::open(common.load()?, Storage::Prefer).await?;
+        let catalog = service.caller(&self.identity, None)?.catalog(None);
+        warn_of_dead_backends(&catalog).await;
+        let printed = self.print(&catalog).await;
+        service.close(None).await;
+        printed.map(|()| Status::Done)
+    }
+
+    async fn print(&self, catalog: &Catalog) -> Result<()> {
+        if self.types {
+            return terminal::print(catalog.typescript().await.trim_end());
+        }
+        let mut tools = match self.query.join(" ").trim() {
+            "" => catalog.tools().await,
+            query => catalog.search(query, self.limit.unwrap_or(10), None).await,
+        };
+        tools.truncate(self.limit.unwrap_or(usize::MAX));
+        if self.json {
+            let tools = tools
+                .iter()
+                .map(|tool| json!({ "name": tool.id, "description": tool.description, "read_only": tool.read_only }));
+            return terminal::print_json(&json!({ "tools": tools.collect::<Vec<_>>() }));
+        }
+        if tools.is_empty() {
+            terminal::note(if self.query.is_empty() { "No tool is granted." } else { "No tool matches." });
+        }
+        if self.describe {
+            return tools
+                .iter()
+                .try_for_each(|tool| terminal::print(&terminal::printable(&(tool.declaration() + "\n"))));
+        }
+        terminal::table(&tools.iter().map(|tool| [tool.id.clone(), tool.summary()]).collect::<Vec<_>>())
+    }
+}
+
+/// Waits for every backend, since a list that silently lacks one would mislead. Says whether all answered.
+pub async fn warn_of_dead_backends(catalog: &Catalog) -> bool {
+    let reached = join_all(catalog.sources().map(|source| async move {
+        let warn =
+            |cause| terminal::warn(&format!("the tools of `{}` are missing, as it is down: {cause}", source.name));
+        source.reach().await.map_err(warn).is_ok()
+    }));
+    reached.await.into_iter().all(|reached| reached)
+}
