@@ -2,13 +2,19 @@
 
 mod answer;
 mod contained;
+mod files;
 mod hooks;
 mod mcp;
 mod mock;
+mod models;
 mod net;
+mod openapi;
 mod process;
+mod root;
 mod sample;
 mod secrets;
+mod shell;
+mod web;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +26,7 @@ use ipnet::IpNet;
 use crate::contained::Contained;
 pub use crate::hooks::Hooks;
 use crate::net::{Guard, Service};
+use crate::root::Root;
 use crate::secrets::Secrets;
 
 /// Makes a backend of any kind.
@@ -36,7 +43,8 @@ impl Backends {
 
 impl Connector for Backends {
     fn connect(&self, name: &str, config: &Arc<BackendConfig>, owner: Owner) -> Arc<dyn Backend> {
-        let guard = owner.brought_by_tenant.then(|| self.guard.clone());
+        let brought_by_tenant = owner.brought_by_tenant;
+        let guard = brought_by_tenant.then(|| self.guard.clone());
         let secrets = &Arc::new(Secrets::new(owner));
         let timeout = Duration::from_millis(config.timeout_ms);
         match &config.kind {
@@ -48,9 +56,30 @@ impl Connector for Backends {
                 let site = mcp::Site::new(url, Service::new(remote, guard, secrets));
                 Contained::wrap(name, secrets, mcp::Mcp::new(site, timeout))
             }
+            BackendKind::OpenApi { spec, base_url, remote } => {
+                let service = Service::new(remote, guard, secrets);
+                Contained::wrap(
+                    name,
+                    secrets,
+                    openapi::OpenApi::new(spec, base_url.as_ref(), brought_by_tenant, service),
+                )
+            }
+            BackendKind::Http { hosts, allow_private, remote } => {
+                let service = Service::new(remote, Some(Guard::new(allow_private.clone())), secrets);
+                Contained::wrap(name, secrets, web::Http::new(hosts, service))
+            }
+            BackendKind::Models { base_url, models, remote } => {
+                let service = Service::new(remote, guard, secrets);
+                Contained::wrap(name, secrets, models::Models::new(name, base_url, models, service))
+            }
+            BackendKind::Files { root, writable } => {
+                Contained::wrap(name, secrets, files::Files::new(Root::new(root), *writable))
+            }
+            BackendKind::Shell { root, network } => {
+                Contained::wrap(name, secrets, shell::Shell::new(Root::new(root), *network))
+            }
             BackendKind::Mock { tools } => Arc::new(mock::Mock::new(tools.clone())),
             BackendKind::Sample => Arc::<sample::Sample>::default(),
-            _ => unimplemented!(),
         }
     }
 }

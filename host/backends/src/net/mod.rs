@@ -8,8 +8,8 @@ mod request;
 mod service;
 mod tls;
 
-pub use client::{Client, broken, media_type, read_body, read_excerpt};
+pub use client::{Client, broken, essence, media_type, read_body, read_excerpt};
 pub use guard::Guard;
 pub use multipart::Multipart;
 pub use request::Request;
-pub use service::{Service, within_origin};
+pub use service::{Answer, Service, within_origin};

@@ -1,0 +1,158 @@
+//! `read`, `grep`, `find` and `ls`.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cordon_core::limits::MAX_RESULT_BYTES;
+use cordon_core::run::ToolFailure;
+use cordon_core::text::clip;
+use globset::{GlobBuilder, GlobSet};
+use regex::RegexBuilder;
+use serde::Deserialize;
+
+use super::folder::{Folder, tidy};
+use crate::answer::{decode_text, invalid, too_large, tool_error};
+
+const LONGEST_LINE_SHOWN: usize = 2000;
+const MAX_PATTERN_BYTES: usize = 4096;
+
+#[derive(Deserialize)]
+pub struct Read {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+    #[serde(default)]
+    base64: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Search {
+    pattern: String,
+    path: String,
+    glob: Option<String>,
+    ignore_case: bool,
+    literal: bool,
+    context: usize,
+    limit: Option<usize>,
+}
+
+pub fn read(folder: &Folder, asked: Read) -> Result<String, ToolFailure> {
+    let bytes = folder.read(&tidy(&asked.path))?;
+    if asked.base64 {
+        return Ok(BASE64_STANDARD.encode(bytes));
+    }
+    let text =
+        as_text(bytes).ok_or_else(|| tool_error(format!("{} is not text: read it with base64: true", asked.path)))?;
+    if (asked.offset, asked.limit) == (None, None) {
+        return Ok(text);
+    }
+    let lines = text.split_inclusive('\n').skip(asked.offset.unwrap_or(1).saturating_sub(1));
+    Ok(lines.take(asked.limit.unwrap_or(usize::MAX)).collect())
+}
+
+pub fn grep(folder: &Folder, asked: Search) -> Result<String, ToolFailure> {
+    let pattern = if asked.literal { regex::escape(short(&asked.pattern)?) } else { short(&asked.pattern)?.to_owned() };
+    let pattern = RegexBuilder::new(&pattern).case_insensitive(asked.ignore_case).build().map_err(invalid)?;
+    let wanted = Names::new(asked.glob.as_deref().unwrap_or("*"))?;
+    let (start, mut found) = (tidy(&asked.path), Lines::new(asked.limit));
+    folder.walk(&start, |path| {
+        let text = wanted.matches(&start, path).then(|| as_text(folder.read(path).ok()?)).flatten().unwrap_or_default();
+        let lines: Vec<_> = text.lines().collect();
+        let is_hit = |index: &usize| !folder.abandoned.is_cancelled() && pattern.is_match(lines[*index]);
+        // Each line to show, with what separates its parts: `:` for a match, and `-` for its context.
+        let mut shown = BTreeMap::new();
+        for hit in (0..lines.len()).filter(is_hit).take(found.room) {
+            let after_shown = shown.last_key_value().map_or(0, |(last, _)| last + 1);
+            let around = hit.saturating_sub(asked.context).max(after_shown)
+                ..=hit.saturating_add(asked.context).min(lines.len() - 1);
+            shown.extend(around.map(|index| (index, '-')));
+            shown.insert(hit, ':');
+            found.room -= 1;
+        }
+        for (index, mark) in shown {
+            found.push(&format!(
+                "{}{mark}{}{mark}{}",
+                path.display(),
+                index + 1,
+                clip(lines[index], LONGEST_LINE_SHOWN)
+            ))?;
+        }
+        found.go_on()
+    })?;
+    found.finish()
+}
+
+pub fn find(folder: &Folder, asked: Search) -> Result<String, ToolFailure> {
+    let (wanted, start, mut found) = (Names::new(&asked.pattern)?, tidy(&asked.path), Lines::new(asked.limit));
+    folder.walk(&start, |path| {
+        if found.room > 0 && wanted.matches(&start, path) {
+            found.room -= 1;
+            found.push(&path.to_string_lossy())?;
+        }
+        found.go_on()
+    })?;
+    found.finish()
+}
+
+pub fn ls(folder: &Folder, asked: Search) -> Result<String, ToolFailure> {
+    let entries = folder.entries(&tidy(&asked.path))?.into_iter().take(asked.limit.unwrap_or(usize::MAX));
+    let names = entries.map(|(name, kind)| format!("{}{}", name.display(), if kind.is_dir() { "/" } else { "" }));
+    Ok(names.collect::<Vec<_>>().join("\n"))
+}
+
+fn as_text(bytes: Vec<u8>) -> Option<String> {
+    Some(decode_text(bytes)).filter(|text| !text.contains('\0'))
+}
+
+fn short(pattern: &str) -> Result<&str, ToolFailure> {
+    let too_long = || invalid(format!("a pattern is longer than {MAX_PATTERN_BYTES} bytes"));
+    (pattern.len() <= MAX_PATTERN_BYTES).then_some(pattern).ok_or_else(too_long)
+}
+
+/// A glob. With no slash it is about a file's name; with one, about its path from the root or from the search's start.
+struct Names(GlobSet);
+
+impl Names {
+    fn new(glob: &str) -> Result<Self, ToolFailure> {
+        let glob = short(glob)?.trim_start_matches("./");
+        let glob = if glob.contains('/') { glob.to_owned() } else { format!("**/{glob}") };
+        let glob = GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?;
+        GlobSet::builder().add(glob).build().map(Self).map_err(invalid)
+    }
+
+    fn matches(&self, start: &Path, path: &Path) -> bool {
+        self.0.is_match(path) || path.strip_prefix(start).is_ok_and(|rest| self.0.is_match(rest))
+    }
+}
+
+struct Lines {
+    text: String,
+    /// How many more matches are wanted.
+    room: usize,
+}
+
+impl Lines {
+    fn new(limit: Option<usize>) -> Self {
+        Self { text: String::new(), room: limit.unwrap_or(usize::MAX) }
+    }
+
+    fn push(&mut self, line: &str) -> ControlFlow<()> {
+        self.text.extend([if self.text.is_empty() { "" } else { "\n" }, line]);
+        if self.text.len() > MAX_RESULT_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn go_on(&self) -> ControlFlow<()> {
+        if self.room == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn finish(self) -> Result<String, ToolFailure> {
+        if self.text.len() > MAX_RESULT_BYTES {
+            Err(too_large("the list of matches", MAX_RESULT_BYTES))
+        } else {
+            Ok(self.text)
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Classifiers and image models behind an OpenAI-compatible API. Arguments and results have Pi's shapes.
+
+mod classify;
+mod images;
+mod probabilities;
+mod schemas;
+
+use async_trait::async_trait;
+use cordon_core::Json;
+use cordon_core::backend::{Backend, BackendCall, Listing, Reply};
+use cordon_core::config::{Model, ModelKind};
+use cordon_core::limits::MAX_RESULT_BYTES;
+use cordon_core::run::{FailureCode, ModelUsage, ToolFailure};
+use cordon_core::text::clip;
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::answer::{arguments, invalid, no_such_tool, tool_error};
+use crate::net::{Request, Service, read_body, within_origin};
+
+pub struct Models {
+    provider: String,
+    base_url: Url,
+    models: Vec<Model>,
+    service: Service,
+}
+
+#[derive(Deserialize)]
+struct Asked<C> {
+    model: String,
+    context: C,
+    #[serde(default)]
+    options: images::Options,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Image {
+    data: String,
+    mime_type: String,
+}
+
+impl Models {
+    pub fn new(provider: &str, base_url: &Url, models: &[Model], service: Service) -> Self {
+        service.secrets().watch_url(base_url);
+        Self { provider: provider.to_owned(), base_url: base_url.clone(), models: models.to_vec(), service }
+    }
+
+    fn check(&self, id: &str, kind: ModelKind) -> Result<(), ToolFailure> {
+        let known: Vec<_> =
+            self.models.iter().filter(|model| model.kind == kind).map(|model| model.id.as_str()).collect();
+        let unknown = || invalid(format!("{:?} is not among its models of that type: {known:?}", clip(id, 100)));
+        known.contains(&id).then_some(()).ok_or_else(unknown)
+    }
+
+    fn post(&self, path: &str) -> Request {
+        let mut url = self.base_url.clone();
+        url.set_path(&format!("{}/{path}", self.base_url.path().trim_end_matches('/')));
+        Request::new(Method::POST, url)
+    }
+
+    async fn send(&self, request: Request, call: &BackendCall<'_>) -> Result<Value, ToolFailure> {
+        let response = self.service.send(request, Some(call), within_origin(&self.base_url)).await?.response;
+        let status = response.status();
+        if status.is_success() {
+            call.dispatch.succeeded();
+        }
+        let answer: Value = serde_json::from_slice(&read_body(response, MAX_RESULT_BYTES).await?).unwrap_or_default();
+        // Some gateways report an error with the status 200.
+        let complaint = answer["error"]["message"].as_str().or(answer["error"].as_str());
+        match complaint.map(|text| clip(&self.service.secrets().redact(text), 500)) {
+            Some(complaint) => Err(tool_error(format!("{status}: {complaint}"))),
+            None if !status.is_success() => Err(tool_error(format!("the provider answered {status}"))),
+            None if !answer.is_object() => Err(tool_error("the provider's answer is not a JSON object")),
+            None => Ok(answer),
+        }
+    }
+
+    /// Whatever goes wrong at the provider is a value, under `stopReason`. `key` then holds `nothing`.
+    async fn ask(
+        &self,
+        call: &BackendCall<'_>,
+        model: &str,
+        request: Request,
+        (key, nothing): (&str, Value),
+        read: impl FnOnce(&Value) -> Result<Value, String>,
+    ) -> Result<Reply, ToolFailure> {
+        let (answer, outcome) = match self.send(request, call).await {
+            Ok(answer) => {
+                let outcome = read(&answer);
+                (answer, outcome)
+            }
+            Err(failure) if failure.code == FailureCode::TooLarge => return Err(failure),
+            Err(failure) => (Value::Null, Err(failure.message)),
+        };
+        let mut result = json!({"provider": self.provider, "model": model, key: nothing, "stopReason": "stop"});
+        let model_usage = usage(&answer["usage"]);
+        if let Some(ModelUsage { input_tokens: input, output_tokens: output }) = model_usage {
+            let total = input.saturating_add(output);
+            let cost = answer["usage"]["cost"].as_f64().unwrap_or(0.0);
+            result["usage"] = json!({"input": input, "output": output, "totalTokens": total, "cost": {"total": cost}});
+        }
+        if answer["id"].is_string() {
+            result["responseId"] = answer["id"].clone();
+        }
+        let failed = outcome.is_err();
+        match outcome {
+            Ok(value) => result[key] = value,
+            Err(message) => (result["stopReason"], result["errorMessage"]) = ("error".into(), message.into()),
+        }
+        Ok(Reply { failed, model_usage, ..Json::of(&result).into() })
+    }
+}
+
+/// Chat completions and images name the same two counts differently.
+fn usage(usage: &Value) -> Option<ModelUsage> {
+    let count = |names: [&str; 2]| names.iter().find_map(|name| usage[name].as_u64()).unwrap_or(0);
+    usage.is_object().then(|| ModelUsage {
+        input_tokens: count(["prompt_tokens", "input_tokens"]),
+        output_tokens: count(["completion_tokens", "output_tokens"]),
+    })
+}
+
+#[async_trait]
+impl Backend for Models {
+    async fn list(&self) -> Result<Listing, String> {
+        Ok(Listing { tools: schemas::tools(), ..Listing::default() })
+    }
+
+    async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure> {
+        match call.tool {
+            "classify" => {
+                let Asked::<classify::Context> { model, context, .. } = arguments(&call)?;
+                self.check(&model, ModelKind::Classifier)?;
+                let request =
+                    self.post("chat/completions").with_body("application/json", context.request(&model)?.to_string());
+                self.ask(&call, &model, request, ("answers", json!({})), |answer| context.answers(answer)).await
+            }
+            "generate_images" => {
+                let Asked::<images::Context> { model, context, options } = arguments(&call)?;
+                self.check(&model, ModelKind::Image)?;
+                let request = context.request(&model, &options, |path| self.post(path))?;
+                self.ask(&call, &model, request, ("output", json!([])), images::output).await
+            }
+            other => Err(no_such_tool(other)),
+        }
+    }
+}

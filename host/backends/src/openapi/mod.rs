@@ -1,0 +1,96 @@
+//! An HTTP API that an OpenAPI 3.0 or 3.1 description turns into tools.
+
+mod api;
+mod body;
+mod document;
+mod operation;
+mod parameter;
+mod response;
+mod schema;
+mod style;
+
+use async_trait::async_trait;
+use cordon_core::backend::{Backend, BackendCall, Listing, Reply};
+use cordon_core::config::SpecSource;
+use cordon_core::limits::MIB;
+use cordon_core::run::ToolFailure;
+use http::Method;
+use tokio::sync::{OnceCell, Semaphore};
+use url::Url;
+
+use self::api::{Api, Setting};
+use crate::answer::{arguments, blocking, no_such_tool, unavailable};
+use crate::net::{Request, Service, read_body};
+
+const MAX_SPEC_BYTES: usize = 128 * MIB;
+const MAX_TENANT_SPEC_BYTES: usize = 16 * MIB;
+
+/// A description's tree is many times its size, so only so many are read at once.
+static READERS: Semaphore = Semaphore::const_new(2);
+
+pub struct OpenApi {
+    spec: SpecSource,
+    base_url: Option<Url>,
+    max_bytes: usize,
+    service: Service,
+    api: OnceCell<Api>,
+}
+
+impl OpenApi {
+    pub fn new(spec: &SpecSource, base_url: Option<&Url>, brought_by_tenant: bool, service: Service) -> Self {
+        if let SpecSource::Url(url) = spec {
+            service.secrets().watch_url(url);
+        }
+        base_url.inspect(|url| service.secrets().watch_url(url));
+        let max_bytes = if brought_by_tenant { MAX_TENANT_SPEC_BYTES } else { MAX_SPEC_BYTES };
+        Self { spec: spec.clone(), base_url: base_url.cloned(), max_bytes, service, api: OnceCell::new() }
+    }
+
+    async fn api(&self) -> Result<&Api, ToolFailure> {
+        self.api.get_or_try_init(|| self.load()).await
+    }
+
+    async fn load(&self) -> Result<Api, ToolFailure> {
+        let read = self.read().await;
+        let (bytes, spec_url) = read.map_err(|failure| unavailable(format!("its spec cannot be read: {failure}")))?;
+        let configured_headers = self.service.configured_headers();
+        let setting =
+            Setting { base_url: self.base_url.clone(), spec_url, configured_headers, max_bytes: self.max_bytes };
+        let turn = READERS.acquire().await.map_err(unavailable)?;
+        let api = blocking(move || {
+            let _turn = turn;
+            Api::read(bytes, &setting)
+        });
+        api.await?.map_err(unavailable)
+    }
+
+    async fn read(&self) -> Result<(Vec<u8>, Option<Url>), ToolFailure> {
+        let url = match &self.spec {
+            SpecSource::File(path) => return Ok((tokio::fs::read(path).await.map_err(unavailable)?, None)),
+            SpecSource::Url(url) => url,
+        };
+        // The credentials are the API's, and a description is often published somewhere else.
+        let trusted = self.base_url.as_ref().is_none_or(|base| base.origin() == url.origin());
+        let request = Request::new(Method::GET, url.clone());
+        let response = self.service.send_as(trusted, request, None, |_, _| Ok(true)).await?.response;
+        if !response.status().is_success() {
+            return Err(unavailable(format!("the server answered {}", response.status())));
+        }
+        Ok((read_body(response, self.max_bytes).await?, Some(url.clone())))
+    }
+}
+
+#[async_trait]
+impl Backend for OpenApi {
+    async fn list(&self) -> Result<Listing, String> {
+        self.api().await.map(|api| api.listing.clone()).map_err(|failure| failure.message)
+    }
+
+    async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure> {
+        let operation = self.api().await?.operations.get(call.tool).ok_or_else(|| no_such_tool(call.tool))?;
+        let request = operation.request(arguments(&call)?, &self.service.configured_headers())?;
+        let origin = request.url.origin();
+        let answer = self.service.send(request, Some(&call), |_, target| Ok(target.origin() == origin)).await?;
+        response::decode(answer.response, call.dispatch, self.service.secrets()).await.map(Reply::from)
+    }
+}

@@ -1,0 +1,112 @@
+//! Shell commands, under bubblewrap.
+
+mod jail;
+mod output;
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use cordon_core::Json;
+use cordon_core::backend::{Backend, BackendCall, Listing, Reply};
+use cordon_core::run::{FailureCode, ToolFailure};
+use cordon_core::text::clip;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use self::output::Output;
+use crate::answer::{arguments, blocking, invalid, object, tool, unavailable};
+use crate::process::Tree;
+use crate::root::Root;
+
+/// Linux takes no longer argument.
+const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
+
+pub struct Shell {
+    root: Root,
+    network: bool,
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    command: String,
+    /// Seconds.
+    timeout: Option<f64>,
+}
+
+impl Shell {
+    pub fn new(root: Root, network: bool) -> Self {
+        Self { root, network }
+    }
+}
+
+/// Both of its outputs go into one pipe, which keeps their order.
+fn start(mut command: Command) -> io::Result<(Tree, pipe::Receiver)> {
+    let (reader, writer) = io::pipe()?;
+    let reader = pipe::Receiver::from_owned_fd(reader.into())?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    Ok((Tree::spawn(command)?, reader))
+}
+
+fn cannot_start(error: io::Error) -> String {
+    format!("bubblewrap (bwrap) cannot be started, and no command runs without it: {error}")
+}
+
+#[async_trait]
+impl Backend for Shell {
+    async fn list(&self) -> Result<Listing, String> {
+        let root = self.root.clone();
+        blocking(move || root.check()).await.map_err(|failure| failure.message)??;
+        let trial =
+            jail::command(None, self.network, "true").kill_on_drop(true).output().await.map_err(cannot_start)?;
+        if !trial.status.success() {
+            return Err(format!(
+                "bubblewrap does not work here: {}",
+                clip(String::from_utf8_lossy(&trial.stderr).trim(), 300)
+            ));
+        }
+        let seconds = json!({"type": "number", "exclusiveMinimum": 0, "description": "Seconds"});
+        let input = object(&["command"], json!({"command": {"type": "string"}, "timeout": seconds}));
+        let output = json!({
+            "output": {"type": "string"}, "exit_code": {"type": "integer"}, "truncated": {"type": "boolean"},
+            "full_output_path": {"type": ["string", "null"]},
+        });
+        let output = object(&["output", "exit_code", "truncated", "full_output_path"], output);
+        let description = "Run a bash shell command in the workspace. Any exit code resolves. Past 1 MiB, `output` keeps \
+                           its two ends, and the whole is in the file `full_output_path`.";
+        Ok(Listing { tools: vec![tool("bash", description, false, &input, &output)], ..Listing::default() })
+    }
+
+    async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure> {
+        let asked: Asked = arguments(&call)?;
+        if asked.command.len() > MAX_COMMAND_BYTES || asked.command.contains('\0') {
+            return Err(invalid("a command is shorter than 128 KiB and holds no NUL"));
+        }
+        let (root, tenant) = (self.root.clone(), call.tenant.to_owned());
+        let (path, dir) = blocking(move || root.open(&tenant)).await?.map_err(unavailable)?;
+
+        call.dispatch.begin()?;
+        let started = start(jail::command(Some(&path), self.network, &asked.command));
+        let (mut tree, reader) =
+            started.inspect_err(|_| call.dispatch.retract()).map_err(cannot_start).map_err(unavailable)?;
+        let deadline =
+            asked.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(Duration::MAX);
+        let finished =
+            timeout(deadline, async { tokio::try_join!(Output::collect(reader, dir), tree.child.wait()) }).await;
+        let late =
+            |_| FailureCode::Timeout.because(format!("the command was ended after {} s", deadline.as_secs_f64()));
+        let (output, status) = finished.map_err(late)?.map_err(unavailable)?;
+        let result = json!({
+            "output": output.text,
+            "exit_code": status.code().unwrap_or(128 + status.signal().unwrap_or(0)),
+            "truncated": output.truncated,
+            "full_output_path": output.whole_at,
+        });
+        Ok(Json::of(&result).into())
+    }
+}

@@ -1,0 +1,154 @@
+//! Plain HTTP to listed hosts: what `fetch` and `axios` are built on.
+
+use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cordon_core::Json;
+use cordon_core::backend::{Backend, BackendCall, Listing, Reply};
+use cordon_core::config::lists_host;
+use cordon_core::limits::MAX_RESULT_BYTES;
+use cordon_core::run::{FailureCode, ToolFailure};
+use http::Method;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+
+use crate::answer::{arguments, decode_base64, invalid, object, tool, tool_error};
+use crate::net::{Answer, Request, Service, read_body};
+
+pub struct Http {
+    hosts: Vec<String>,
+    service: Service,
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    url: String,
+    method: Option<String>,
+    #[serde(default)]
+    headers: IndexMap<String, String>,
+    body: Option<String>,
+    body_base64: Option<String>,
+    #[serde(default)]
+    redirect: Redirect,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Redirect {
+    #[default]
+    Follow,
+    Manual,
+    Error,
+}
+
+#[derive(Serialize)]
+struct Answered {
+    status: u16,
+    status_text: &'static str,
+    url: String,
+    redirected: bool,
+    headers: IndexMap<String, String>,
+    #[serde(flatten)]
+    content: Content,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Content {
+    Body(String),
+    BodyBase64(String),
+}
+
+impl Http {
+    pub fn new(hosts: &[String], service: Service) -> Self {
+        Self { hosts: hosts.to_vec(), service }
+    }
+
+    fn check(&self, url: &Url) -> Result<(), ToolFailure> {
+        let refusal = match url.scheme() {
+            "http" | "https" if lists_host(&self.hosts, url) => return Ok(()),
+            "http" | "https" => format!("{} is not among its hosts", url.origin().ascii_serialization()),
+            other => format!("only http and https are spoken, and not {other}"),
+        };
+        Err(FailureCode::Denied.because(refusal))
+    }
+
+    fn request(&self, asked: Asked) -> Result<Request, ToolFailure> {
+        let url = asked.url.parse().map_err(|error| invalid(format!("url is not a URL: {error}")))?;
+        self.check(&url)?;
+        let method = asked.method.map_or(Ok(Method::GET), |name| name.to_ascii_uppercase().parse());
+        // These two would echo the configured headers, and open a tunnel.
+        let method = method.ok().filter(|method| ![Method::TRACE, Method::CONNECT].contains(method));
+        let mut request = Request::new(method.ok_or_else(|| invalid("that method cannot be used"))?, url);
+        for (name, value) in &asked.headers {
+            request.set_header(name, value)?;
+        }
+        if request.method.is_safe() && METHOD_OVERRIDES.iter().any(|name| request.headers.contains_key(*name)) {
+            return Err(invalid("a read cannot override its method"));
+        }
+        request.body = match (asked.body, asked.body_base64) {
+            (Some(_), Some(_)) => return Err(invalid("give body or body_base64, and not both")),
+            (None, Some(encoded)) => decode_base64("body_base64", &encoded)?.into(),
+            (text, None) => text.unwrap_or_default().into(),
+        };
+        Ok(request)
+    }
+}
+
+/// Many frameworks obey them, which would let a write pass for a read.
+const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+#[async_trait]
+impl Backend for Http {
+    async fn list(&self) -> Result<Listing, String> {
+        let (text, headers) =
+            (json!({"type": "string"}), json!({"type": "object", "additionalProperties": {"type": "string"}}));
+        let input = json!({
+            "url": text, "method": text, "headers": headers, "body": text, "body_base64": text,
+            "redirect": {"enum": ["follow", "manual", "error"]},
+        });
+        let output = json!({
+            "status": {"type": "integer"}, "status_text": text, "url": text, "redirected": {"type": "boolean"},
+            "headers": headers, "body": text, "body_base64": text,
+        });
+        let output = object(&["status", "status_text", "url", "redirected", "headers"], output);
+        let description = format!(
+            "Send an HTTP request to {}. Any status resolves. A body that is not UTF-8 comes as body_base64. \
+             fetch() and axios use this.",
+            self.hosts.join(", ")
+        );
+        Ok(Listing {
+            tools: vec![tool("request", &description, false, &object(&["url"], input), &output)],
+            ..Listing::default()
+        })
+    }
+
+    async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure> {
+        let asked: Asked = arguments(&call)?;
+        let redirect = asked.redirect;
+        let follow = |status, target: &Url| match redirect {
+            Redirect::Follow => self.check(target).map(|()| true),
+            Redirect::Manual => Ok(false),
+            Redirect::Error => Err(tool_error(format!("the server redirected with {status}"))),
+        };
+        let Answer { response, redirected } = self.service.send(self.request(asked)?, Some(&call), follow).await?;
+        call.dispatch.succeeded();
+
+        let mut headers = IndexMap::<String, String>::new();
+        for (name, value) in response.headers() {
+            let value = String::from_utf8_lossy(value.as_bytes());
+            headers
+                .entry(name.to_string())
+                .and_modify(|all| all.extend([", ", &value]))
+                .or_insert_with(|| value.into());
+        }
+        let (status, url) = (response.status(), response.url().to_string());
+        let content = match String::from_utf8(read_body(response, MAX_RESULT_BYTES).await?) {
+            Ok(text) => Content::Body(text),
+            Err(binary) => Content::BodyBase64(BASE64_STANDARD.encode(binary.as_bytes())),
+        };
+        let status_text = status.canonical_reason().unwrap_or_default();
+        Ok(Json::of(&Answered { status: status.as_u16(), status_text, url, redirected, headers, content }).into())
+    }
+}
