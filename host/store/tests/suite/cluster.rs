@@ -1,0 +1,45 @@
+//! A PostgreSQL server of a test's own, which it may stop.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+pub struct Cluster {
+    folder: TempDir,
+    pub url: String,
+}
+
+impl Cluster {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { url: control("start", folder.path()), folder }
+    }
+
+    pub fn stop(&self) {
+        control("stop", self.folder.path());
+    }
+
+    pub fn start(&self) {
+        control("start", self.folder.path());
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn control(action: &str, folder: &Path) -> String {
+    let mut scripts =
+        Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|root| root.join("tests/suites/postgres/cluster"));
+    let script = scripts.find(|script| script.exists()).expect("the script is in the workspace");
+    let output = Command::new(script).arg(action).arg(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}

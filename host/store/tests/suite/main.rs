@@ -1,0 +1,36 @@
+//! One suite for both engines. The PostgreSQL half is run by `tests/suites/postgres/run`.
+
+/// Makes two tests of each `async fn(Database)`.
+macro_rules! on_both_engines {
+    ($($test:ident),* $(,)?) => {
+        mod sqlite {$(
+            #[tokio::test]
+            async fn $test() {
+                super::$test(crate::Database::sqlite()).await;
+            }
+        )*}
+
+        mod postgres {$(
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn $test() {
+                super::$test(crate::Database::postgres().await).await;
+            }
+        )*}
+    };
+}
+
+mod audit;
+mod cluster;
+mod commits;
+mod directory;
+mod erasure;
+mod leases;
+mod postgres;
+mod retention;
+mod signals;
+mod sqlite;
+mod support;
+mod usage;
+
+use self::support::*;

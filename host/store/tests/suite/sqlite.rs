@@ -1,0 +1,118 @@
+//! What only the embedded engine promises.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use cordon_core::keyring::Keyring;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::*;
+
+fn file_bytes(database: &Database) -> Vec<u8> {
+    ["cordon.db", "cordon.db-wal"].map(|name| fs::read(database.folder().join(name)).unwrap()).concat()
+}
+
+#[tokio::test]
+async fn the_folder_and_its_files_are_private() {
+    let database = Database::sqlite();
+    fs::create_dir(database.folder()).unwrap();
+    assert!(!cordon_store::holds_database(&database.folder()));
+    let _node = database.node().await;
+    assert!(cordon_store::holds_database(&database.folder()));
+    for name in ["", "nodes", "cordon.db", "cordon.db-wal", "cordon.db-shm"] {
+        assert_eq!(fs::metadata(database.folder().join(name)).unwrap().permissions().mode() & 0o077, 0, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_database_is_named_and_left_alone() {
+    let database = Database::sqlite();
+    let (file, content) = (database.folder().join("cordon.db"), "notes\n".repeat(1000));
+    fs::create_dir(database.folder()).unwrap();
+    fs::write(&file, &content).unwrap();
+    let error = database.open().await.err().unwrap().0;
+    assert!(error.contains("cordon.db") && error.contains("not a database"), "{error}");
+    assert_eq!(fs::read_to_string(file).unwrap(), content);
+}
+
+#[tokio::test]
+async fn a_node_that_is_gone_is_dead_before_its_lease_ends() {
+    let database = Database::sqlite();
+    let (gone, other) = (database.node().await, database.node().await);
+    let (run, file) = (gone.keep(start("acme")).await, database.folder().join(format!("nodes/{}", gone.node())));
+    drop(gone);
+    assert_eq!(other.orphans(9).await.unwrap(), [run]);
+    // A process that is killed leaves its file, unlocked.
+    fs::write(file, "").unwrap();
+    assert!(other.claim(run).await.unwrap().is_some());
+}
+
+#[tokio::test]
+async fn readers_do_not_wait_for_a_writer() {
+    let database = Database::sqlite();
+    let node = database.node().await;
+    let run = node.keep(start("acme")).await;
+    let writer = rusqlite::Connection::open(database.folder().join("cordon.db")).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE; DELETE FROM runs").unwrap();
+    let read_then_release = async {
+        assert_eq!(node.status(run).await, Some(RunStatus::Running));
+        writer.execute_batch("ROLLBACK").unwrap();
+    };
+    futures_util::join!(node.keep(start("acme")), read_then_release);
+}
+
+/// Rows grow, shrink and move between pages first, since that is what leaves copies behind.
+#[tokio::test]
+async fn erased_data_is_gone_from_the_files() {
+    let mut random = StdRng::seed_from_u64(1);
+    let database = Database::sqlite();
+    let node = database.node().await;
+    let mut subjects: Vec<u32> = (10..40).collect();
+    let mut content = |subject: u32| format!("<secret{subject}>").repeat(1 << random.random_range(0..10));
+    for round in 0..8 {
+        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        for subject in &subjects {
+            let path = format!("acme/{subject}");
+            let call = PendingCall { arguments: Json::of(&content(*subject)), ..pending(1, WaitsFor::Decision) };
+            let summary = Json::of(&content(*subject));
+            let first = Save { pending: vec![call], summary, ..start(&path) }.journalled(content(*subject));
+            let writes = vec![(format!("<secret{subject}>{}", round % 3), Some(Json::of(&content(*subject))))];
+            ends.push(step(&path, first.run, FIRST_FENCE).ending(|end| {
+                end.document = content(*subject).into_bytes();
+                end.session = Some(SessionCommit { name: content(*subject)[..10].to_owned(), writes });
+            }));
+            starts.push(first);
+        }
+        node.save_all(starts.into_iter().chain(ends)).await;
+    }
+    subjects.shuffle(&mut random);
+    for subject in subjects {
+        let is_in_files = || String::from_utf8_lossy(&file_bytes(&database)).contains(&format!("<secret{subject}>"));
+        assert!(is_in_files());
+        node.erase(&Erasure::Subject { tenant: "acme".to_owned(), subject: subject.to_string() }).await.unwrap();
+        assert!(!is_in_files(), "subject {subject}");
+    }
+}
+
+#[tokio::test]
+async fn the_file_shrinks_when_its_runs_expire() {
+    let database = Database::sqlite();
+    let node = database.node().await;
+    let size = || fs::metadata(database.folder().join("cordon.db")).unwrap().len();
+    node.save_all((0..200).map(|time| ended_at("acme", time).journalled(vec![1; 100_000]))).await;
+    assert!(size() > 20_000_000);
+    node.sweep_before(&Keyring::ephemeral(), 200).await;
+    assert!(size() < 2_000_000, "{}", size());
+}
+
+#[tokio::test]
+async fn a_store_in_memory_works_alone() {
+    let store = cordon_store::in_memory().await.unwrap();
+    let save = start("acme").ended();
+    let run = save.run;
+    store.commit(&Arc::new(Batch { number: 1, saves: vec![save], audit: None })).await.unwrap();
+    assert!(cordon_store::in_memory().await.unwrap().run(run).await.unwrap().is_none());
+    assert!(store.erase(&Erasure::Run(run)).await.unwrap());
+}
