@@ -1,0 +1,150 @@
+//! `Intl.DateTimeFormat`, in the Gregorian calendar.
+
+mod options;
+mod pattern;
+mod skeleton;
+mod zone;
+
+use icu_locale::extensions::unicode::key;
+use jiff::{Timestamp, ZonedDateTime};
+use serde_json::{Value, json};
+
+use self::options::{HourCycle, Options};
+pub use self::pattern::Pattern;
+use self::pattern::{Field, Item, Kind};
+pub use self::skeleton::Candidate;
+use self::zone::Zone;
+use super::locale::{self, Chosen, NUMBERING, Numerals};
+use super::parts::{LITERAL, Parts};
+use super::{Formatting, Request, Result, resolved};
+
+pub fn answer(Request { locales, options, input }: Request<Options, Formatting<i64>>) -> Result<Value> {
+    let chosen = locale::choose(&locales)?;
+    let dates = &chosen.data.dates;
+    let calendar = options.calendar.clone().or_else(|| chosen.keyword(key!("ca")));
+    let calendar = calendar.as_ref().unwrap_or(&dates.calendar);
+    if !matches!(calendar.as_str(), "gregory" | "gregorian") {
+        return Err(format!("The {calendar} calendar is not supported. Use the option calendar: \"gregory\"."));
+    }
+    let numerals = chosen.numerals(options.numbering_system.clone())?;
+    let zone = Zone::find(options.time_zone.as_deref().unwrap_or("UTC"))?;
+    let cycle = hour_cycle(&chosen, &options);
+    let pattern = pattern(&chosen, &options, cycle, &numerals.patterns.symbols.decimal)?;
+
+    let Some(input) = input else {
+        let cycle = pattern.field(Kind::Hour).map(|_| cycle);
+        let general = json!({
+            "locale": chosen.tag(&[key!("ca"), key!("hc"), NUMBERING]),
+            "calendar": "gregory",
+            "numberingSystem": numerals.system,
+            "timeZone": zone.id,
+            "hourCycle": cycle,
+            "hour12": cycle.map(HourCycle::is_twelve),
+        });
+        return Ok(resolved([general, options.of(&pattern)]));
+    };
+    let instant = Timestamp::from_millisecond(input.value).map_err(|_| "Only years within ±9999 are supported")?;
+    let moment = Moment { chosen: &chosen, numerals: &numerals, time: instant.to_zoned_datetime(zone.rules.clone()), zone };
+    let parts = moment.format(&pattern)?;
+    // Node keeps CLDR's narrow space before AM and PM in the parts only, since programs parse the text.
+    Ok(if input.parts { parts.into_json(true) } else { parts.text().replace('\u{202f}', " ").into() })
+}
+
+fn hour_cycle(chosen: &Chosen, options: &Options) -> HourCycle {
+    let usual = HourCycle::ALL.into_iter().find(|cycle| cycle.letter() == chosen.data.dates.hour);
+    let in_tag = chosen.keyword(key!("hc")).and_then(|name| serde_json::from_value(name.into()).ok());
+    match options.hour12 {
+        Some(true) if chosen.locale.id.region.is_some_and(|region| region.as_str() == "JP") => HourCycle::H11,
+        Some(true) => HourCycle::H12,
+        Some(false) => HourCycle::H23,
+        None => options.hour_cycle.or(in_tag).or(usual).unwrap_or(HourCycle::H23),
+    }
+}
+
+fn pattern(chosen: &Chosen, options: &Options, cycle: HourCycle, decimal: &str) -> Result<Pattern> {
+    let dates = &chosen.data.dates;
+    let in_cycle =
+        |field: Field| if field.kind() == Kind::Hour { Field { letter: cycle.letter(), ..field } } else { field };
+    let styled = match (options.date_style.map(|style| style as usize), options.time_style.map(|style| style as usize))
+    {
+        (Some(date), Some(time)) => dates.glue[date].join(&dates.time_styles[time], &dates.date_styles[date]),
+        (Some(date), None) => dates.date_styles[date].clone(),
+        (None, Some(time)) => dates.time_styles[time].clone(),
+        (None, None) => return Ok(skeleton::best_pattern(dates, options.fields(cycle)?, decimal).map_fields(in_cycle)),
+    };
+    if styled.field(Kind::Hour).is_none_or(|hour| hour.letter == cycle.letter()) {
+        return Ok(styled);
+    }
+    let fields = styled.fields().filter(|field| field.kind() != Kind::Period).map(in_cycle);
+    Ok(skeleton::best_pattern(dates, fields.collect(), decimal).map_fields(in_cycle))
+}
+
+/// An instant, as one locale and zone show it.
+struct Moment<'a> {
+    chosen: &'a Chosen,
+    numerals: &'a Numerals,
+    zone: Zone,
+    time: ZonedDateTime,
+}
+
+impl Moment<'_> {
+    fn format(&self, pattern: &Pattern) -> Result<Parts> {
+        let mut parts = Parts::default();
+        for item in &pattern.0 {
+            let (kind, text) = match item {
+                Item::Text(text) => (LITERAL, text.clone()),
+                Item::Field(field) => self.field(*field, pattern)?,
+            };
+            parts.push(kind, &text);
+        }
+        Ok(parts)
+    }
+
+    fn field(&self, field: Field, pattern: &Pattern) -> Result<(&'static str, String)> {
+        let (dates, time) = (&self.chosen.data.dates, &self.time);
+        let number = |value: i16| self.numerals.spell(&format!("{value:0width$}", width = field.length));
+        let is_lone = matches!(field.letter, 'L' | 'c');
+        let year = if time.year() > 0 { time.year() } else { 1 - time.year() };
+        let hour = i16::from(time.hour());
+        Ok(match field.kind() {
+            Kind::Era => ("era", dates.eras[field.width()][usize::from(time.year() > 0)].clone()),
+            Kind::Year => ("year", number(if field.length == 2 { year % 100 } else { year })),
+            Kind::Month if field.is_numeric() => ("month", number(time.month().into())),
+            Kind::Month => {
+                let names = if is_lone { &dates.lone_months } else { &dates.months };
+                ("month", names[field.width()][time.month() as usize - 1].clone())
+            }
+            Kind::Weekday => {
+                let names = if is_lone { &dates.lone_weekdays } else { &dates.weekdays };
+                ("weekday", names[field.width()][time.weekday().to_sunday_zero_offset() as usize].clone())
+            }
+            Kind::Day => ("day", number(time.day().into())),
+            Kind::Period => ("dayPeriod", self.period(field, pattern)),
+            Kind::Hour => match field.letter {
+                'K' => ("hour", number(hour % 12)),
+                'h' => ("hour", number((hour + 11) % 12 + 1)),
+                'k' => ("hour", number((hour + 23) % 24 + 1)),
+                _ => ("hour", number(hour)),
+            },
+            Kind::Minute => ("minute", number(time.minute().into())),
+            Kind::Second => ("second", number(time.second().into())),
+            Kind::Fraction => {
+                ("fractionalSecond", number(time.millisecond() / [100, 10, 1][field.length.clamp(1, 3) - 1]))
+            }
+            Kind::Zone => ("timeZoneName", self.zone.name(&self.chosen.locale, field, time)?),
+        })
+    }
+
+    /// AM or PM, or for the letter `B` a part of the day such as "in the evening".
+    fn period(&self, field: Field, pattern: &Pattern) -> String {
+        let (dates, time) = (&self.chosen.data.dates, &self.time);
+        let names = &dates.periods[field.width()];
+        let reads_zero = |kind, value| value == 0 || pattern.field(kind).is_none();
+        let is_noon =
+            time.hour() == 12 && reads_zero(Kind::Minute, time.minute()) && reads_zero(Kind::Second, time.second());
+        let latest = dates.period_starts.iter().min_by_key(|(_, start)| (time.hour() - **start).rem_euclid(24));
+        let flexible = names.get("noon").filter(|_| is_noon).or_else(|| names.get(latest?.0));
+        let half = names.get(if time.hour() < 12 { "am" } else { "pm" });
+        flexible.filter(|_| field.letter == 'B').or(half).cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,70 @@
+//! Time zones: their rules from jiff's bundled database, and their names from ICU4X.
+
+use std::sync::LazyLock;
+
+use icu_datetime::NoCalendarFormatter;
+use icu_datetime::fieldsets::zone::{
+    GenericLong, GenericShort, LocalizedOffsetLong, LocalizedOffsetShort, SpecificLong, SpecificShort,
+};
+use icu_locale::Locale;
+use icu_time::zone::{UtcOffset, ZoneNameTimestamp};
+use jiff::ZonedDateTime;
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+
+use super::pattern::Field;
+use crate::intl::Result;
+
+/// Never the machine's own database, so that every replica and every replay agrees.
+static DATABASE: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
+
+pub struct Zone {
+    pub id: String,
+    pub rules: TimeZone,
+}
+
+impl Zone {
+    /// By an IANA name in any letter case, or an offset such as `+08:00`.
+    pub fn find(name: &str) -> Result<Zone> {
+        let found = Self::fixed(name).or_else(|| {
+            let rules = DATABASE.get(name).ok()?;
+            let id = rules.iana_name()?;
+            let is_utc = matches!(id.trim_start_matches("Etc/"), "UTC" | "UCT" | "GMT" | "Universal" | "Zulu");
+            Some(Zone { id: if is_utc { "UTC" } else { id }.to_owned(), rules })
+        });
+        found.ok_or_else(|| format!("Invalid time zone specified: {name}"))
+    }
+
+    fn fixed(name: &str) -> Option<Zone> {
+        let (sign, digits) = name.split_at_checked(1).filter(|(sign, _)| matches!(*sign, "+" | "-"))?;
+        let (hours, minutes) = digits.split_at_checked(2)?;
+        let minutes = if minutes.is_empty() { "00" } else { minutes.strip_prefix(':').unwrap_or(minutes) };
+        let number = |text: &str, limit| {
+            let is_two_digits = text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_digit());
+            text.parse::<i32>().ok().filter(|number| is_two_digits && *number < limit)
+        };
+        let seconds = (number(hours, 24)? * 60 + number(minutes, 60)?) * if sign == "-" { -60 } else { 60 };
+        let id = format!("{}{hours}:{minutes}", if seconds < 0 { '-' } else { '+' });
+        Some(Zone { id, rules: TimeZone::fixed(Offset::from_seconds(seconds).ok()?) })
+    }
+
+    pub fn name(&self, locale: &Locale, field: Field, time: &ZonedDateTime) -> Result<String> {
+        let offset = UtcOffset::try_from_seconds(time.offset().seconds());
+        let zone = icu_time::TimeZone::from_iana_id(&self.id)
+            .with_offset(Some(offset.map_err(|_| format!("The offset of {} has no name", self.id))?))
+            .with_zone_name_timestamp(ZoneNameTimestamp::from_epoch_seconds(time.timestamp().as_second()));
+        macro_rules! name {
+            ($style:expr) => {
+                NoCalendarFormatter::try_new((&locale.id).into(), $style).map(|names| names.format(&zone).to_string())
+            };
+        }
+        let name = match (field.letter, field.length) {
+            ('z', 4) => name!(SpecificLong),
+            ('z', _) => name!(SpecificShort),
+            ('v', 4) => name!(GenericLong),
+            ('v', _) => name!(GenericShort),
+            (_, 4) => name!(LocalizedOffsetLong),
+            _ => name!(LocalizedOffsetShort),
+        };
+        name.map_err(|_| format!("The names of time zones are not supported in {locale}"))
+    }
+}

@@ -1,0 +1,67 @@
+//! `Intl.PluralRules`, and the choice among a locale's plural patterns.
+
+use fixed_decimal::Decimal;
+use icu_locale::Locale;
+use icu_plurals::{PluralCategory, PluralRules};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cldr::Plurals;
+use super::number::{Amount, DigitOptions, Rounding};
+use super::{Request, Result, locale, missing_data, resolved};
+
+#[derive(Deserialize)]
+pub struct Options {
+    #[serde(default, rename = "type")]
+    kind: Kind,
+    #[serde(flatten)]
+    digits: DigitOptions,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+enum Kind {
+    #[default]
+    Cardinal,
+    Ordinal,
+}
+
+pub fn answer(Request { locales, options, input }: Request<Options, Amount>) -> Result<Value> {
+    let chosen = locale::choose(&locales)?;
+    let rounding = Rounding::new(&options.digits, 0..=3, false)?;
+    let rules = match options.kind {
+        Kind::Cardinal => cardinal(&chosen.locale)?,
+        Kind::Ordinal => PluralRules::try_new_ordinal((&chosen.locale).into()).map_err(missing_data)?,
+    };
+    Ok(match input {
+        Some(Amount::Finite(number)) => name(rules.category_for(&rounding.apply(number))).into(),
+        Some(_) => name(PluralCategory::Other).into(),
+        None => resolved([
+            json!({ "locale": chosen.tag(&[]), "type": options.kind }),
+            rounding.digits_json(),
+            json!({ "pluralCategories": rules.categories().map(name).collect::<Vec<_>>() }),
+            rounding.mode_json(),
+        ]),
+    })
+}
+
+pub fn cardinal(locale: &Locale) -> Result<PluralRules> {
+    PluralRules::try_new_cardinal(locale.into()).map_err(missing_data)
+}
+
+/// The pattern for a number as it is shown.
+pub fn pattern<'a>(patterns: &'a Plurals, rules: &PluralRules, number: &Decimal) -> &'a str {
+    let found = patterns.get(name(rules.category_for(number))).or_else(|| patterns.get("other"));
+    found.map_or("{0}", String::as_str)
+}
+
+fn name(category: PluralCategory) -> &'static str {
+    match category {
+        PluralCategory::Zero => "zero",
+        PluralCategory::One => "one",
+        PluralCategory::Two => "two",
+        PluralCategory::Few => "few",
+        PluralCategory::Many => "many",
+        PluralCategory::Other => "other",
+    }
+}
