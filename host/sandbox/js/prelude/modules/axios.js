@@ -40,7 +40,11 @@ function send(config) {
     };
 
     /** @param {import("../web/http.js").Answer} answer */
-    const answered = (answer) =>
+    const answered = (answer) => {
+      if (config.maxContentLength > -1 && buffer().Buffer.byteLength(answer.content) > config.maxContentLength) {
+        const message = `maxContentLength size of ${config.maxContentLength} exceeded`;
+        return reject(new AxiosError(message, AxiosError.ERR_BAD_RESPONSE, config, request));
+      }
       settle(resolve, reject, {
         data: responseType === "arraybuffer" ? buffer().Buffer.from(answer.content) : textOf(answer.content),
         status: answer.status,
@@ -49,6 +53,7 @@ function send(config) {
         config,
         request: { ...request, res: { responseUrl: answer.url } },
       });
+    };
     sendRequest(request, body?.content).then(answered, (error) =>
       reject(
         AxiosError.from(

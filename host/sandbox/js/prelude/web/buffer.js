@@ -45,7 +45,7 @@ export const buffer = once(() => {
   const module = bundle("buffer");
   const { Buffer } = module;
   const { from, byteLength, isEncoding } = Buffer;
-  const { toString } = Buffer.prototype;
+  const { toString, write } = Buffer.prototype;
 
   /** @type {(value: unknown, encodingOrOffset?: unknown, length?: number) => Uint8Array} */
   Buffer.from = (value, encodingOrOffset, length) => {
@@ -62,6 +62,10 @@ export const buffer = once(() => {
     const whole = new Uint8Array(this.buffer, this.byteOffset, this.length);
     const range = whole.subarray(Math.max(start, 0), Math.max(end, 0));
     return codecOf(encoding)?.show(range) ?? toString.call(this, encoding, start, end);
+  };
+  /** @type {(this: Uint8Array, text: string, ...rest: unknown[]) => number} */
+  Buffer.prototype.write = function (text, ...rest) {
+    return write.call(this, text, ...rest.map((argument) => (argument === "base64url" ? "base64" : argument)));
   };
   return module;
 });
