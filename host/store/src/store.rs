@@ -109,6 +109,10 @@ impl RunStore for SqlStore {
         self.write(move |sql| calls::answer(sql, run, call, expected, &answer)).await
     }
 
+    async fn foresee_answer(&self, run: RunId, call: CallId, expected: WaitsFor) -> StoreResult<Answered> {
+        self.read(move |sql| calls::foresee_answer(sql, run, call, expected)).await
+    }
+
     async fn request_cancel(&self, run: RunId) -> StoreResult<()> {
         self.write(move |sql| calls::request_cancel(sql, run)).await
     }

@@ -54,6 +54,9 @@ pub trait RunStore: Send + Sync {
     /// Gives a pending call its answer, unless it has one. That is a signal, and a paused run becomes queued.
     async fn answer(&self, run: RunId, call: CallId, expected: WaitsFor, answer: &Answer) -> StoreResult<Answered>;
 
+    /// What [`answer`](Self::answer) would return now. It changes nothing, so the answer can be audited first.
+    async fn foresee_answer(&self, run: RunId, call: CallId, expected: WaitsFor) -> StoreResult<Answered>;
+
     /// Marks a run that has not ended as cancelled by its caller. That is a signal, and a paused run becomes queued.
     async fn request_cancel(&self, run: RunId) -> StoreResult<()>;
 

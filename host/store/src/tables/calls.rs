@@ -40,6 +40,18 @@ pub fn signals(sql: &mut dyn Sql, run: RunId) -> StoreResult<Signals> {
     Ok(Signals { count, cancel: cancelled != 0, answers: answers.collect::<StoreResult<_>>()? })
 }
 
+pub fn foresee_answer(sql: &mut dyn Sql, run: RunId, call: CallId, expected: WaitsFor) -> StoreResult<Answered> {
+    let found: Option<(String, Option<Vec<u8>>)> = sql.optional(
+        "SELECT tool, answer FROM pending_calls WHERE run = $1 AND id = $2 AND waits_for = $3",
+        params![run, call, expected],
+    )?;
+    match found {
+        None => Ok(Answered::NotWaiting),
+        Some((_, Some(earlier))) => from_json(&earlier).map(Answered::Already),
+        Some((tool, None)) => Ok(Answered::Now { tool }),
+    }
+}
+
 pub fn answer(
     sql: &mut dyn Sql,
     run: RunId,
@@ -48,22 +60,15 @@ pub fn answer(
     answer: &Answer,
 ) -> StoreResult<Answered> {
     sql.count("SELECT id FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
-    let found: Option<(String, Option<Vec<u8>>)> = sql.optional(
-        "SELECT tool, answer FROM pending_calls WHERE run = $1 AND id = $2 AND waits_for = $3",
-        params![run, call, expected],
-    )?;
-    match found {
-        None => Ok(Answered::NotWaiting),
-        Some((_, Some(earlier))) => from_json(&earlier).map(Answered::Already),
-        Some((tool, None)) => {
-            let count = signal(sql, run)?;
-            sql.execute(
-                "UPDATE pending_calls SET answered = $3, answer = $4 WHERE run = $1 AND id = $2",
-                params![run, call, count, Json::of(answer)],
-            )?;
-            Ok(Answered::Now { tool })
-        }
+    let answered = foresee_answer(sql, run, call, expected)?;
+    if let Answered::Now { .. } = answered {
+        let count = signal(sql, run)?;
+        sql.execute(
+            "UPDATE pending_calls SET answered = $3, answer = $4 WHERE run = $1 AND id = $2",
+            params![run, call, count, Json::of(answer)],
+        )?;
     }
+    Ok(answered)
 }
 
 pub fn request_cancel(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
