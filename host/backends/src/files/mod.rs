@@ -50,10 +50,10 @@ impl Files {
             root.open(&tenant).map(|(_, dir)| work(&Folder { dir, abandoned }, arguments).map(|text| Json::of(&text)))
         });
         let outcome = outcome.await?.inspect_err(|_| call.dispatch.retract()).map_err(unavailable)?;
-        if !outcome.as_ref().is_err_and(|failure| failure.code != FailureCode::TooLarge) {
-            call.dispatch.succeeded();
-        }
-        outcome.map(Reply::from)
+        outcome.map(Reply::from).inspect_err(|failure| match failure.code {
+            FailureCode::TooLarge if call.tool != "edit" => call.dispatch.succeeded(),
+            _ => call.dispatch.retract(),
+        })
     }
 
     async fn change<A: DeserializeOwned + Send + 'static>(

@@ -89,9 +89,13 @@ impl Service {
             let Some(target) = redirect_target(&response) else {
                 return Ok(Answer { response, redirected: hop > 0 });
             };
-            if !request.method.is_safe() && !repeats_request(status) {
-                // Such a redirect reports on a write that was made, whatever becomes of the next request.
-                dispatch.take().inspect(|dispatch| dispatch.succeeded());
+            if request.method.is_safe() || repeats_request(status) {
+                dispatch.inspect(|dispatch| dispatch.retract());
+            } else if let Some(write) = dispatch.take()
+                && status == StatusCode::SEE_OTHER
+            {
+                // The next request only fetches the outcome. After a 301 or a 302, the write may or may not be made.
+                write.succeeded();
             }
             if !follow(status, &target)? {
                 return Ok(Answer { response, redirected: hop > 0 });
