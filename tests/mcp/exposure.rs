@@ -22,7 +22,7 @@ static EXPOSED: LazyLock<Cordon> = LazyLock::new(|| {
 
 fn extra_names(tools: &[Value]) -> Vec<&str> {
     let names: Vec<_> = tools.iter().map(|tool| text(&tool["name"])).collect();
-    assert_eq!(names[..4], ["run_code", "search_tools", "describe_tools", "get_run"]);
+    assert_eq!(names[..4], ["search_tools", "describe_tools", "run_code", "get_run"]);
     names[4..].to_vec()
 }
 
@@ -43,13 +43,13 @@ fn exposure_and_grants_decide_what_is_listed() {
         extra_names(&tools),
         ["fx__echo", "fx__fail", "fx__filler", "fx__picture", "fx__seat-map_get", "canned__plan"]
     );
-    assert_contains(text(&tools[0]["description"]), "a: number");
+    assert_contains(text(&tools[2]["description"]), "a: number");
     assert!(!json!(tools).to_string().contains("getExchangeRate"));
     assert!(!text_of(&EXPOSED.call_tool("/mcp", "describe_tools", json!({"names": ["fx"]}))).contains("process"));
 
     let rival = EXPOSED.with_token(RIVAL);
     let tools = rival.list_tools("/mcp");
-    assert!(extra_names(&tools).is_empty() && !text(&tools[0]["description"]).contains("a: number"));
+    assert!(extra_names(&tools).is_empty() && !text(&tools[2]["description"]).contains("a: number"));
     assert_eq!(rival.post("/mcp", tool_call("fx__echo", json!({}))).json()["error"]["code"], -32602);
 }
 
@@ -85,7 +85,7 @@ fn mode_only_declares_direct_tools_and_offers_none() {
     let cordon = Cordon::serve("[mcp]\nmode = \"only\"\n".to_owned() + &fixture() + EXPOSURES + &tenant());
     let tools = cordon.list_tools("/mcp");
     assert!(extra_names(&tools).is_empty());
-    assert_contains(text(&tools[0]["description"]), "Gives its arguments back");
+    assert_contains(text(&tools[2]["description"]), "Gives its arguments back");
     assert_eq!(cordon.post("/mcp", tool_call("fx__echo", json!({}))).json()["error"]["code"], -32602);
 }
 
@@ -93,8 +93,18 @@ fn mode_only_declares_direct_tools_and_offers_none() {
 fn declarations_stop_at_the_budget() {
     let backend = Fixture { extra: 500, ..Fixture::default() }.table("fx") + "exposure = \"inline\"\n";
     let cordon = Cordon::serve("[mcp]\ninline_budget = 200\n".to_owned() + &backend + &tenant());
-    let length = |tools: Vec<Value>| text(&tools[0]["description"]).chars().count();
+    let length = |tools: Vec<Value>| text(&tools[2]["description"]).chars().count();
     let added = length(cordon.list_tools("/mcp")) - length(shared().list_tools("/mcp"));
     assert!((400..900).contains(&added), "{added}");
-    assert_contains(text(&cordon.list_tools("/mcp")[0]["description"]), "more are not declared here");
+    assert_contains(text(&cordon.list_tools("/mcp")[2]["description"]), "more are not declared here");
+}
+
+#[test]
+fn a_direct_call_reaches_its_own_backend_among_like_names() {
+    let table =
+        |name| format!("[backends.{name}]\nkind = \"mock\"\nexposure = \"direct\"\ntools.who.result = \"{name}\"\n");
+    let cordon = Cordon::serve(["a-b", "a_b"].map(table).concat() + &tenant());
+    for name in ["a-b", "a_b"] {
+        assert_eq!(text_of(&cordon.call_tool("/mcp", &format!("{name}__who"), json!({}))), name);
+    }
 }

@@ -93,6 +93,8 @@ impl Cordon {
     pub fn command(&self, words: &[&str]) -> Command {
         compile_guest();
         let mut command = Command::new(EXECUTABLE);
+        // A backtrace would push a panic's message out of the end of the log that a failing test shows.
+        command.env_remove("RUST_BACKTRACE");
         command.args(words).current_dir(self.dir()).envs(self.env.iter().cloned());
         if self.path(CONFIG).exists() {
             command.arg("--config").arg(self.path(CONFIG));

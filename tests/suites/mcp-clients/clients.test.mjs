@@ -13,7 +13,7 @@ import * as olderHttp from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 import { TOKEN, startService } from "../service.mjs";
 
-const TOOLS = ["run_code", "search_tools", "describe_tools", "get_run", "demo__echo"];
+const TOOLS = ["search_tools", "describe_tools", "run_code", "get_run", "demo__echo"];
 
 const service = await startService('[backends.demo]\nkind = "mock"\nexposure = "direct"\ntools.echo.echo = true');
 after(service.stop);

@@ -5,7 +5,7 @@ import { INSTRUCTIONS, TOOLS, callTool } from "./backend.mjs";
 import { executeCodemode } from "./node_modules/@earendil-works/pi-coding-agent/dist/extensions/codemode/execute.js";
 import { createMcpToolDefinition } from "./node_modules/@earendil-works/pi-coding-agent/dist/extensions/mcp/tools.js";
 
-const namespace = { name: "mcp__dev-desk", instructions: INSTRUCTIONS };
+const namespace = { name: "mcp__dev-desk", aliases: ["dev-desk"], instructions: INSTRUCTIONS };
 const tools = TOOLS.map((tool) =>
   createMcpToolDefinition({ server: "dev-desk", tool, name: `${namespace.name}__${tool.name}`, namespace, getClient: () => ({ callTool }) }),
 );

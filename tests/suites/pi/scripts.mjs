@@ -8,7 +8,6 @@ export const SAME = {
   "no value": "const unused = 1",
   "a last expression": "1 + 1",
   "a last call of a tool": "await tools.mcp__dev_desk__echo({ a: 1 })",
-  "a last call of its own function": "async function main() { return 'from main' }\nmain()",
   "a promise": "return Promise.resolve([1])",
   "members that JSON drops": "return { u: undefined, f() {}, n: NaN, list: [undefined] }",
   "toJSON and dates": "return [new Date(86400000), { toJSON: () => 'own' }]",
@@ -78,6 +77,7 @@ export const BOTH_FAIL = {
 export const DIFFERENT = {
   "null as the value": ["return null", /^null$/, /^$/],
   "an empty script": [" ", /Script error/, /^$/],
+  "a last call of its own function": ["async function main() { return 1 }\nmain()", /^$/, /^1$/],
   TypeScript: ["const n: number = 1; return n", /Script error/, /^1$/],
   timers: ["await new Promise(done => setTimeout(done, 1)); return 1", /Script error/, /^1$/],
   modules: ["return require('lodash').sum([1, 2])", /Script error/, /^3$/],

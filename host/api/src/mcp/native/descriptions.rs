@@ -49,9 +49,9 @@ pub fn tools(catalog: &Catalog, inline: &[Arc<catalog::Tool>], budget_tokens: us
     });
     let reads = |tool: Tool| tool.with_annotations(ToolAnnotations::new().read_only(true));
     vec![
-        tool("run_code", [RUN_CODE, &prompt::namespaces(catalog), &declarations].concat(), run_code, "code"),
         reads(tool("search_tools", SEARCH_TOOLS, json!({"query": {"type": "string"}}), "query")),
         reads(tool("describe_tools", DESCRIBE_TOOLS, json!({"names": names}), "names")),
+        tool("run_code", [RUN_CODE, &prompt::namespaces(catalog), &declarations].concat(), run_code, "code"),
         reads(tool("get_run", GET_RUN, get_run, "id")),
     ]
 }

@@ -18,12 +18,13 @@ use super::result;
 use crate::mcp::report::{self, Detail};
 use crate::mcp::{Scope, ToolCall, exact, unknown_tool};
 
-const SCRIPT: &str = "return await tools[variables.tool](variables.arguments)";
+const SCRIPT: &str = "return await tools[variables.backend][variables.tool](variables.arguments)";
 const MAX_NAME_CHARS: usize = 64;
 const HASH_CHARS: usize = 8;
 
 #[derive(Serialize)]
 struct Variables<'a> {
+    backend: &'a str,
     tool: &'a str,
     arguments: Json,
 }
@@ -50,9 +51,11 @@ pub async fn list(scope: &Scope) -> impl Iterator<Item = Tool> {
 pub async fn call(call: &ToolCall<'_>) -> Result<CallToolResult, ErrorData> {
     let offered = offered(call.scope).await;
     let (_, tool) = offered.iter().find(|(name, _)| name == call.name).ok_or_else(|| unknown_tool(call.name))?;
+    let variables =
+        Variables { backend: &tool.backend, tool: shown_name(call.scope, tool), arguments: call.arguments()? };
     let request = RunRequest {
         code: SCRIPT.into(),
-        variables: Some(Json::of(&Variables { tool: &tool.key, arguments: call.arguments()? })),
+        variables: Some(Json::of(&variables)),
         profile: Profile { placeholders: Placeholders::Off, whole_mcp_results: true, ..Profile::default() },
         ..RunRequest::default()
     };
@@ -89,7 +92,7 @@ async fn offered(scope: &Scope) -> Vec<(String, Arc<catalog::Tool>)> {
         return Vec::new();
     }
     let tools = scope.caller.catalog(None).exposed(Exposure::Direct).await;
-    let ids: Vec<_> = tools.iter().map(|tool| renamed_id(scope, tool)).collect();
+    let ids: Vec<_> = tools.iter().map(|tool| format!("{}.{}", tool.backend, shown_name(scope, tool))).collect();
     names(&ids.iter().map(String::as_str).collect::<Vec<_>>()).into_iter().zip(tools).collect()
 }
 
@@ -97,9 +100,9 @@ fn backend<'a>(scope: &'a Scope, tool: &catalog::Tool) -> Option<&'a BackendConf
     scope.caller.tenant.sources.iter().find(|source| source.name == tool.backend).map(|source| &*source.config)
 }
 
-fn renamed_id(scope: &Scope, tool: &catalog::Tool) -> String {
+fn shown_name<'a>(scope: &'a Scope, tool: &'a catalog::Tool) -> &'a str {
     let rename = backend(scope, tool).and_then(|config| config.tools.get(&tool.name)?.rename.as_ref());
-    rename.map_or_else(|| tool.id.clone(), |name| format!("{}.{name}", tool.backend))
+    rename.unwrap_or(&tool.name)
 }
 
 /// `BACKEND__TOOL` for each id. Of those that clash, one that needed no change keeps the name.
