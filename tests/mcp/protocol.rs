@@ -87,6 +87,7 @@ fn an_unknown_tool_or_a_wrong_argument_is_invalid_params() {
         ("/mcp", tool_call("describe_tools", json!({"names": "fx"})), "names"),
         ("/mcp", tool_call("get_run", json!({"id": "x", "offset": -1})), "offset"),
         ("/mcp", request("tools/call", json!({})), ""),
+        ("/mcp", request("initialize", json!({})), "protocolVersion"),
         ("/mcp/codemode", tool_call("run_code", json!({"code": "1"})), "run_code"),
         ("/open/v1/mcp/code", tool_call("run_code", json!({"code": null})), "code"),
     ] {

@@ -8,8 +8,9 @@ use cordon_core::runner::Runner;
 use cordon_core::tenants::{Caller, Viewer};
 use cordon_core::text::clip;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult, ErrorCode, Implementation,
+    InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -68,6 +69,22 @@ impl ServerHandler for Server {
         request.protocol_version = result.protocol_version.clone();
         context.peer.set_peer_info(request);
         Ok(result)
+    }
+
+    /// rmcp also sends a handshake here when it cannot read the parameters.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match request.method.as_str() {
+            "initialize" => {
+                ErrorData::invalid_params("initialize takes protocolVersion, capabilities and clientInfo", None)
+            }
+            method => {
+                ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("there is no method {:?}", clip(method, 100)), None)
+            }
+        })
     }
 
     async fn list_tools(
