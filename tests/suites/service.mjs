@@ -5,7 +5,6 @@ import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import process from "node:process";
 import { createInterface } from "node:readline";
 
 export const TOKEN = "token-of-the-suites-3b8e1f6a9c0d4725";

@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import process from "node:process";
 import { after, test } from "node:test";
-import { URL } from "node:url";
 import { promisify } from "node:util";
 
 import * as current from "@modelcontextprotocol/client";
@@ -61,7 +59,7 @@ for (const [name, flavour] of Object.entries(SDKS)) {
       await assert.rejects(runCode(7), { code: -32602 });
 
       // The script never ends by itself: its first progress notification cancels it.
-      const abort = new globalThis.AbortController();
+      const abort = new AbortController();
       const progress = [];
       const onprogress = ({ message }) => {
         progress.push(message);

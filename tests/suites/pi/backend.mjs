@@ -1,6 +1,5 @@
 // The MCP server that both sides call. As a program it speaks stdio.
 
-import process from "node:process";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import process from "node:process";
 import { after, test } from "node:test";
 
 import { TOKEN, startService } from "../service.mjs";
@@ -20,7 +19,7 @@ after(() => rm(scratch, { recursive: true }));
 
 const cordonSession = (session) => async (code) => {
   const params = { name: "codemode", arguments: { code, session } };
-  const response = await globalThis.fetch(`${service.url}/mcp/codemode`, {
+  const response = await fetch(`${service.url}/mcp/codemode`, {
     method: "POST",
     headers: { authorization: `Bearer ${TOKEN}` },
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
