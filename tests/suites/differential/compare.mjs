@@ -48,7 +48,7 @@ async function startCordon(echoHost) {
      [tenants.suite]\ntokens = ["${TOKEN}"]\nallow = ["web.*"]\n`,
   );
   const args = ["serve", "--config", config, "--listen", "127.0.0.1:0"];
-  const child = spawn(process.env.CORDON, args, { stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawn(process.env.CORDON, args, { stdio: ["ignore", "pipe", "inherit"], env: { ...process.env, CORDON_LOG: "warn" } });
   process.on("exit", () => child.kill());
   const exited = once(child, "exit").then(() => Promise.reject(new Error("cordon ended")));
   const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);

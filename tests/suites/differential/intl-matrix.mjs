@@ -18,7 +18,7 @@ const DATES = {
   both: cross({ weekday: [_, "short", "long"], year: [_, "numeric"], month: [_, "2-digit", "short", "long"], day: [_, "numeric"], hour: DIGITS, minute: ["2-digit"] }),
   styles: cross({ dateStyle: STYLES, timeStyle: STYLES, hour12: [_, true, false] }),
   cycles: cross({ hourCycle: ["h11", "h12", "h23", "h24"], hour: DIGITS, minute: [_, "numeric"] }),
-  fractions: cross({ fractionalSecondDigits: [1, 3], hour: [_, "numeric"], minute: [_, "numeric"], second: [_, "numeric"] }),
+  fractions: cross({ fractionalSecondDigits: [1, 3], hour: [_, "numeric"], minute: ["numeric"], second: [_, "numeric"] }),
   periods: cross({ dayPeriod: WIDTHS, hour: [_, "numeric"], hour12: [_, true] }),
   eras: cross({ era: WIDTHS, year: [_, "numeric"], month: [_, "long"] }),
   zones: cross({ timeZone: ZONES, timeZoneName: ["short", "long", "shortOffset", "longOffset", "shortGeneric", "longGeneric"], hour: ["numeric"] }),

@@ -1,9 +1,9 @@
-//! The patterns that ECMA-402 needs and ICU4X's compiled data leaves out. `js/vendor/build/locales.js` extracts them.
+//! The patterns that ICU4X's compiled data leaves out, from the CLDR release that Node uses.
+//! `js/vendor/build/locales.js` extracts them.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, OnceLock};
 
-use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -28,7 +28,16 @@ pub struct Data {
     pub numbers: HashMap<String, Numbers>,
     /// A unit may have a pattern `per`, for when it divides another. The unit `per` joins any two.
     pub units: HashMap<Width, HashMap<String, Plurals>>,
+    /// Only those with a symbol, or without the usual two fraction digits.
+    pub currencies: HashMap<String, Currency>,
     pub dates: Dates,
+}
+
+#[derive(Deserialize)]
+pub struct Currency {
+    pub symbol: Option<String>,
+    pub narrow: Option<String>,
+    pub digits: Option<i16>,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +88,7 @@ pub struct Dates {
     pub time_styles: ByStyle<Pattern>,
     /// Joins a date, `{1}`, to a time, `{0}`.
     pub glue: ByStyle<Pattern>,
-    pub skeletons: IndexMap<String, Pattern>,
+    pub skeletons: BTreeMap<String, Pattern>,
     /// Adds a field, `{1}`, to a pattern that lacks it, `{0}`.
     pub appended: HashMap<char, Pattern>,
     #[serde(skip)]

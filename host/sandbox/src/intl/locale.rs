@@ -79,7 +79,10 @@ pub fn load<M: DataMarker>(baked: &impl DataProvider<M>, locale: &Locale, key: &
     let attributes = DataMarkerAttributes::try_from_str(key).map_err(|_| format!("{key} is not supported"))?;
     let locale = DataLocale::from(locale);
     let id = DataIdentifierBorrowed::for_marker_attributes_and_locale(attributes, &locale);
-    baked.load(DataRequest { id, ..Default::default() }).map(|response| response.payload).map_err(missing_data)
+    let mut metadata = DataRequestMetadata::default();
+    // Otherwise a debug build prints each miss, and a script chooses the keys.
+    metadata.silent = true;
+    baked.load(DataRequest { id, metadata }).map(|response| response.payload).map_err(missing_data)
 }
 
 impl Chosen {

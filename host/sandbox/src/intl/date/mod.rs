@@ -44,7 +44,8 @@ pub fn answer(Request { locales, options, input }: Request<Options, Formatting<i
         return Ok(resolved([general, options.of(&pattern)]));
     };
     let instant = Timestamp::from_millisecond(input.value).map_err(|_| "Only years within ±9999 are supported")?;
-    let moment = Moment { chosen: &chosen, numerals: &numerals, time: instant.to_zoned_datetime(zone.rules.clone()), zone };
+    let moment =
+        Moment { chosen: &chosen, numerals: &numerals, time: instant.to_zoned_datetime(zone.rules.clone()), zone };
     let parts = moment.format(&pattern)?;
     // Node keeps CLDR's narrow space before AM and PM in the parts only, since programs parse the text.
     Ok(if input.parts { parts.into_json(true) } else { parts.text().replace('\u{202f}', " ").into() })

@@ -47,8 +47,16 @@ impl Zone {
         Some(Zone { id, rules: TimeZone::fixed(Offset::from_seconds(seconds).ok()?) })
     }
 
+    /// Whether the clocks stay as they are for half a year on either side.
+    fn is_steady(&self, time: &ZonedDateTime) -> bool {
+        let now = time.timestamp();
+        let changes = [self.rules.preceding(now).next(), self.rules.following(now).next()];
+        changes.iter().flatten().all(|change| change.timestamp().duration_since(now).abs().as_hours() > 184 * 24)
+    }
+
     pub fn name(&self, locale: &Locale, field: Field, time: &ZonedDateTime) -> Result<String> {
-        let offset = UtcOffset::try_from_seconds(time.offset().seconds());
+        let offset_seconds = time.offset().seconds();
+        let offset = UtcOffset::try_from_seconds(offset_seconds);
         let zone = icu_time::TimeZone::from_iana_id(&self.id)
             .with_offset(Some(offset.map_err(|_| format!("The offset of {} has no name", self.id))?))
             .with_zone_name_timestamp(ZoneNameTimestamp::from_epoch_seconds(time.timestamp().as_second()));
@@ -57,11 +65,17 @@ impl Zone {
                 NoCalendarFormatter::try_new((&locale.id).into(), $style).map(|names| names.format(&zone).to_string())
             };
         }
+        // Where ICU4X and Node choose among a zone's names differently, this follows Node.
+        let is_greenwich =
+            || offset_seconds == 0 && name!(SpecificLong).is_ok_and(|name| name == "Greenwich Mean Time");
         let name = match (field.letter, field.length) {
             ('z', 4) => name!(SpecificLong),
+            ('z', _) if self.id == "UTC" => Ok(self.id.clone()),
+            ('z', _) if is_greenwich() => Ok("GMT".into()),
             ('z', _) => name!(SpecificShort),
-            ('v', 4) => name!(GenericLong),
-            ('v', _) => name!(GenericShort),
+            ('v', 4) if self.id != "UTC" && self.is_steady(time) => name!(SpecificLong),
+            ('v', 4) if self.id != "UTC" => name!(GenericLong),
+            ('v', _) if self.id != "UTC" => name!(GenericShort),
             (_, 4) => name!(LocalizedOffsetLong),
             _ => name!(LocalizedOffsetShort),
         };

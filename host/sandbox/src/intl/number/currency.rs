@@ -1,10 +1,7 @@
-//! What ICU4X knows of a currency.
+//! Currencies.
 
 use fixed_decimal::Decimal;
-use icu_experimental::dimension::currency::CurrencyType;
 use icu_experimental::dimension::provider::currency::extended::CurrencyExtendedDataV1;
-use icu_experimental::dimension::provider::currency::fractions::CurrencyFractionsV1;
-use icu_experimental::dimension::provider::currency::symbols::CurrencySymbolsV1;
 use icu_experimental::provider::Baked;
 use icu_locale::Locale;
 use icu_plurals::PluralRules;
@@ -12,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::options::CurrencyDisplay;
 use crate::intl::Result;
+use crate::intl::cldr::Data;
 use crate::intl::locale::load;
 
 /// Three capital letters. An unknown code stands for itself.
@@ -33,20 +31,17 @@ impl CurrencyCode {
         &self.0
     }
 
-    pub fn fraction_digits(&self) -> i16 {
-        let fractions = load::<CurrencyFractionsV1>(&Baked, &Locale::UNKNOWN, "").ok();
-        let currency = CurrencyType::try_from_str(&self.0).ok();
-        fractions.zip(currency).map_or(2, |(fractions, currency)| fractions.get().resolve(currency).digits.into())
+    pub fn fraction_digits(&self, data: &Data) -> i16 {
+        data.currencies.get(&self.0).and_then(|currency| currency.digits).unwrap_or(2)
     }
 
-    pub fn symbol(&self, locale: &Locale, display: CurrencyDisplay) -> String {
-        let find = |suffix| load::<CurrencySymbolsV1>(&Baked, locale, &format!("{}{suffix}", self.0)).ok();
-        let found = match display {
-            CurrencyDisplay::NarrowSymbol => find("n").or_else(|| find("")),
-            CurrencyDisplay::Symbol => find(""),
+    pub fn symbol<'a>(&'a self, data: &'a Data, display: CurrencyDisplay) -> &'a str {
+        let symbol = data.currencies.get(&self.0).and_then(|currency| match display {
+            CurrencyDisplay::NarrowSymbol => currency.narrow.as_ref().or(currency.symbol.as_ref()),
+            CurrencyDisplay::Symbol => currency.symbol.as_ref(),
             CurrencyDisplay::Code | CurrencyDisplay::Name => None,
-        };
-        found.map_or_else(|| self.0.clone(), |symbol| symbol.get().as_str().to_owned())
+        });
+        symbol.unwrap_or(&self.0)
     }
 
     pub fn name(&self, locale: &Locale, rules: &PluralRules, amount: &Decimal) -> String {

@@ -56,7 +56,9 @@ impl<'a> NumberFormat<'a> {
         let compact = options.notation == Notation::Compact;
         options.use_grouping.get_or_insert(if compact { Grouping::Min2 } else { Grouping::Auto });
         let usual = match &options.currency {
-            Some(code) if options.notation == Notation::Standard => code.fraction_digits()..=code.fraction_digits(),
+            Some(code) if options.notation == Notation::Standard => {
+                code.fraction_digits(chosen.data)..=code.fraction_digits(chosen.data)
+            }
             _ if options.style == Style::Percent => 0..=0,
             _ => 0..=3,
         };
@@ -99,11 +101,11 @@ impl<'a> NumberFormat<'a> {
                 let exact = forms.get(&digits.to_string()).map(String::as_str);
                 Some(exact.unwrap_or_else(|| plural::pattern(forms, &rules, digits)))
             });
-        let symbol = self.options.currency.as_ref().map(|code| code.symbol(locale, currency_display));
+        let symbol = self.options.currency.as_ref().map(|code| code.symbol(self.chosen.data, currency_display));
         let affixes = Affixes {
             symbols: &patterns.symbols,
             sign,
-            currency: symbol.as_deref().unwrap_or_default(),
+            currency: symbol.unwrap_or_default(),
             percent: if style == Style::Percent && notation != Notation::Compact { "percentSign" } else { "unit" },
             words: if compact.is_some() { "compact" } else { LITERAL },
         };
