@@ -48,13 +48,20 @@ async function startCordon(echoHost) {
      [tenants.suite]\ntokens = ["${TOKEN}"]\nallow = ["web.*"]\n`,
   );
   const args = ["serve", "--config", config, "--listen", "127.0.0.1:0"];
-  const child = spawn(process.env.CORDON, args, { stdio: ["ignore", "pipe", "inherit"], env: { ...process.env, CORDON_LOG: "warn" } });
+  const child = spawn(process.env.CORDON, args, {
+    stdio: ["ignore", "pipe", "inherit"],
+    env: { ...process.env, CORDON_LOG: "warn" },
+  });
   process.on("exit", () => child.kill());
   const exited = once(child, "exit").then(() => Promise.reject(new Error("cordon ended")));
   const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
   const headers = { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
   return async (code) => {
-    const reply = await fetch(`${line.split(" ").at(-1)}/v1/runs`, { method: "POST", headers, body: JSON.stringify({ code }) });
+    const reply = await fetch(`${line.split(" ").at(-1)}/v1/runs`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify({ code }),
+    });
     const run = await reply.json();
     return run.value ?? { failed: run.error ?? run };
   };
@@ -63,7 +70,8 @@ async function startCordon(echoHost) {
 /** The items of two lists that differ, or else both results whole. */
 function differences(node, cordon) {
   const [a, b] = [node, cordon].map(({ value }) => value && JSON.parse(value));
-  const pairs = Array.isArray(a) && a.length === b?.length ? a.map((item, at) => [item, b[at]]) : [[a ?? node, b ?? cordon]];
+  const pairs =
+    Array.isArray(a) && a.length === b?.length ? a.map((item, at) => [item, b[at]]) : [[a ?? node, b ?? cordon]];
   const shown = pairs.map((pair) => pair.map((item) => JSON.stringify(item))).filter(([x, y]) => x !== y);
   return shown.map(([x, y]) => `    node:   ${x}\n    cordon: ${y}\n`).join("");
 }

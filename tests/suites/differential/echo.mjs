@@ -11,7 +11,13 @@ async function echo(request) {
   const steady = (text) => (boundary ? text.replaceAll(boundary, "BOUNDARY") : text);
   const headers = Object.entries(request.headers).filter(([name]) => /^(x-|authorization)/.test(name));
   const body = steady((await buffer(request)).toString("latin1"));
-  return JSON.stringify({ method: request.method, url: request.url, type: steady(type), headers: headers.sort(), body });
+  return JSON.stringify({
+    method: request.method,
+    url: request.url,
+    type: steady(type),
+    headers: headers.sort(),
+    body,
+  });
 }
 
 export async function startEcho() {
@@ -22,7 +28,10 @@ export async function startEcho() {
     else if (route === "slow") setTimeout(() => response.end(), 5000);
     else {
       const body = await echo(request);
-      response.writeHead(route === "status" ? Number(argument) : 200, { "content-type": "application/json", "X-Reply": "yes" });
+      response.writeHead(route === "status" ? Number(argument) : 200, {
+        "content-type": "application/json",
+        "X-Reply": "yes",
+      });
       response.end(body);
     }
   });
