@@ -17,7 +17,6 @@ const ZONES = [
   "UTC",
   "Asia/Shanghai",
   "America/New_York",
-  "Europe/London",
   "Europe/Berlin",
   "Asia/Tokyo",
   "America/Los_Angeles",
@@ -52,13 +51,8 @@ const DATES = {
   }),
   periods: cross({ dayPeriod: WIDTHS, hour: [_, "numeric"], hour12: [_, true] }),
   eras: cross({ era: WIDTHS, year: [_, "numeric"], month: [_, "long"] }),
-  zones: cross({
-    timeZone: ZONES,
-    timeZoneName: ["short", "long", "shortOffset", "longOffset", "shortGeneric", "longGeneric"],
-    hour: ["numeric"],
-  }),
   zoned: cross({
-    timeZone: ["America/New_York"],
+    timeZone: ["Asia/Shanghai"],
     timeZoneName: ["short", "long"],
     month: [_, "short"],
     hour: [_, "2-digit"],
@@ -66,6 +60,12 @@ const DATES = {
     second: [_, "2-digit"],
   }),
 };
+
+// ICU4X has a later CLDR release than Node, and it changes London's generic name and others in French and Swedish.
+const ZONE_NAMES = [
+  ...cross({ timeZone: [...ZONES, "Europe/London"], timeZoneName: ["short", "long", "shortOffset", "longOffset"] }),
+  ...cross({ timeZone: ZONES, timeZoneName: ["shortGeneric", "longGeneric"] }),
+];
 
 const NUMBERS = {
   digits: cross({
@@ -121,6 +121,7 @@ export function intlMatrix() {
     const numbers = `[0, -0.004, 1, 2.5, -1234.567, 99950, 123456789.125, 1e15].map(f.format), f.formatToParts(-12345.6).map((p) => p.type).join()`;
     return [
       ...Object.entries(DATES).map(([name, sets]) => snippet(`date ${name}`, "DateTimeFormat", sets, dates)),
+      ...(/^(en|zh|de|ja)-/.test(locale) ? [snippet("date zones", "DateTimeFormat", ZONE_NAMES, dates)] : []),
       ...Object.entries(NUMBERS).map(([name, sets]) => snippet(`number ${name}`, "NumberFormat", sets, numbers)),
       snippet(
         "collation",

@@ -15,7 +15,7 @@ export function bundle(name) {
   const evaluate = vendor(`vendor/dist/${name}.js`);
   if (!evaluate) throw new Error(`There is no bundle named ${name}`);
   const module = { exports: {} };
-  evaluate(module.exports, link, module);
+  evaluate(module, module.exports, link);
   return (loaded[name] = module.exports);
 }
 

@@ -42,6 +42,7 @@ export let contentOf;
 export class Body {
   /** @type {Content | undefined} */
   #content;
+  /** @type {Headers} */
   #headers;
   #used = false;
 

@@ -57,13 +57,20 @@ export const buffer = once(() => {
     (typeof value === "string" ? codecOf(encoding)?.read(value).length : undefined) ?? byteLength(value, encoding);
   /** @type {(encoding: unknown) => boolean} */
   Buffer.isEncoding = (encoding) => CODECS.has(String(encoding).toLowerCase()) || isEncoding(encoding);
-  /** @type {(this: Uint8Array, encoding?: string, start?: number, end?: number) => string} */
-  Buffer.prototype.toString = function (encoding, start = 0, end = this.length) {
+  /**
+   * @this {Uint8Array}
+   * @param {string} [encoding]
+   */
+  Buffer.prototype.toString = function (encoding, start = 0, end = Infinity) {
     const whole = new Uint8Array(this.buffer, this.byteOffset, this.length);
     const range = whole.subarray(Math.max(start, 0), Math.max(end, 0));
     return codecOf(encoding)?.show(range) ?? toString.call(this, encoding, start, end);
   };
-  /** @type {(this: Uint8Array, text: string, ...rest: unknown[]) => number} */
+  /**
+   * @this {Uint8Array}
+   * @param {string} text
+   * @param {unknown[]} rest
+   */
   Buffer.prototype.write = function (text, ...rest) {
     return write.call(this, text, ...rest.map((argument) => (argument === "base64url" ? "base64" : argument)));
   };
