@@ -9,7 +9,7 @@ import * as older from "@modelcontextprotocol/sdk/client/index.js";
 import * as olderStdio from "@modelcontextprotocol/sdk/client/stdio.js";
 import * as olderHttp from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-import { TOKEN, startService } from "../service.mjs";
+import { TOKEN, startService } from "./service.mjs";
 
 const TOOLS = ["search_tools", "describe_tools", "run_code", "get_run", "demo__echo"];
 

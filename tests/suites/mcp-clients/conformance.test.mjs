@@ -9,7 +9,7 @@ import { pipeline } from "node:stream";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 
-import { TOKEN, startService } from "../service.mjs";
+import { TOKEN, startService } from "./service.mjs";
 
 const SCENARIOS = {
   "2025-11-25": ["server-initialize", "server-session-lifecycle", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"],

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { TOKEN, startService } from "../service.mjs";
+import { TOKEN, startService } from "../mcp-clients/service.mjs";
 import { piSession } from "./pi.mjs";
 import { BOTH_FAIL, DIFFERENT, SAME } from "./scripts.mjs";
 
