@@ -31,7 +31,7 @@ pub fn evaluate(ctx: &Ctx, sources: Vec<Source>) -> std::result::Result<Persiste
         qjs::JS_AddIntrinsicAToB(raw(ctx));
         qjs::JS_SetModuleLoaderFunc(runtime(ctx), None, Some(load), (&raw const modules).cast_mut().cast());
     }
-    let run = evaluate_entry(ctx, &modules).catch(ctx).map_err(|error| format!("the prelude failed: {error}"));
+    let run = evaluate_entry(ctx, &modules).catch(ctx).map_err(|error| error.to_string());
     // SAFETY: `refuse` reads no pointer of ours.
     unsafe { qjs::JS_SetModuleLoaderFunc(runtime(ctx), Some(refuse), None, null_mut()) };
 

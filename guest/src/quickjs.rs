@@ -11,6 +11,7 @@ unsafe extern "C" {
     fn cordon_set_memory_room(ctx: *mut qjs::JSContext, bytes: usize);
     fn cordon_keep_memory_reserve(ctx: *mut qjs::JSContext);
     fn cordon_ran_out_of_memory(ctx: *mut qjs::JSContext) -> bool;
+    fn cordon_trace(ctx: *mut qjs::JSContext, file: *const c_char) -> qjs::JSValue;
     fn cordon_throw_site(
         ctx: *mut qjs::JSContext,
         value: qjs::JSValue,
@@ -84,6 +85,12 @@ pub fn keep_memory_reserve(ctx: &Ctx) {
 pub fn ran_out_of_memory(ctx: &Ctx) -> bool {
     // SAFETY: it only reads a field of the live runtime.
     unsafe { cordon_ran_out_of_memory(raw(ctx)) }
+}
+
+/// The frames of a file that are on the stack now.
+pub fn trace<'js>(ctx: &Ctx<'js>, file: &CStr) -> Result<Value<'js>> {
+    // SAFETY: it borrows the name, and returns a value of its context.
+    unsafe { returned(ctx, cordon_trace(raw(ctx), file.as_ptr())) }
 }
 
 /// The line and column in a file of the `throw` that last threw a value that is no `Error`.

@@ -1,7 +1,9 @@
 //! One run: rewrites the script, hands it to the prelude, and reads how it ended.
 
+use std::ffi::CStr;
+
 use cordon_rewrite::{Options, Script, SyntaxError, Variables};
-use javy::quickjs::{Ctx, FromJs, Function, Object, Persistent, Result, Value};
+use javy::quickjs::{Ctx, FromJs, Function, Object, Persistent, Result, Value, qjs};
 
 use crate::native::output::OUTPUT_CHARACTERS;
 use crate::quickjs::{self, Text};
@@ -9,23 +11,24 @@ use crate::{ErrorKind, Job, LastExpression, Placeholders, ScriptError, job};
 
 type Outcome = std::result::Result<String, ScriptError>;
 
+/// What stack traces call the script.
+pub const SCRIPT_FILE: &CStr = c"script";
+
 pub fn run(ctx: &Ctx, run: Persistent<Function<'static>>, job: Job) -> Outcome {
-    let script = rewrite(&job).map_err(|SyntaxError { message, position }| ScriptError {
+    // `Math.random` can be predicted from its output, so it gets a digest of the seed and none of its words.
+    let words = job.seed.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+    quickjs::seed_math_random(ctx, words.fold(0, |mixed, word| mixed ^ word));
+    let limit = usize::try_from(job.memory_limit).unwrap_or(usize::MAX);
+    quickjs::set_memory_room(ctx, limit.saturating_sub(memory_bytes()));
+
+    let (script, compiled) = compile(ctx, &job).map_err(|SyntaxError { message, position }| ScriptError {
         line: Some(position.line),
         column: Some(position.column),
         ..failure(ErrorKind::Syntax, "SyntaxError", &message)
     })?;
     let job = &job::begin(job, script).job;
 
-    // `Math.random` can be predicted from its output, so it gets a digest of the seed and none of its words.
-    let words = job.seed.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-    quickjs::seed_math_random(ctx, words.fold(0, |mixed, word| mixed ^ word));
-    quickjs::set_memory_room(
-        ctx,
-        usize::try_from(job.memory_limit).unwrap_or(usize::MAX).saturating_sub(memory_bytes()),
-    );
-
-    let arguments = (job.backends.as_slice(), job.fetch);
+    let arguments = (compiled, job.backends.as_slice(), job.fetch);
     let ended = run.restore(ctx).and_then(|run| run.call(arguments)).and_then(|ended| outcome(ctx, ended));
     // The prelude catches whatever a script throws, unless it lacks the memory to describe it.
     ended.unwrap_or_else(|_| match quickjs::ran_out_of_memory(ctx) {
@@ -34,10 +37,28 @@ pub fn run(ctx: &Ctx, run: Persistent<Function<'static>>, job: Job) -> Outcome {
     })
 }
 
-fn rewrite(job: &Job) -> std::result::Result<Script, SyntaxError> {
+/// The script's function, or the error with which QuickJS refused it.
+fn compile<'js>(ctx: &Ctx<'js>, job: &Job) -> std::result::Result<(Script, Value<'js>), SyntaxError> {
+    let evaluate = |script: Script| {
+        let compiled = quickjs::evaluate(ctx, SCRIPT_FILE, &script.code, qjs::JS_EVAL_TYPE_GLOBAL);
+        (script, compiled.unwrap_or_else(|_| ctx.catch()))
+    };
+    let (script, compiled) = evaluate(rewrite(job, false)?);
+    // oxc lets some TypeScript pass as JavaScript, such as `private` on a field.
+    if !compiled.is_function()
+        && !script.was_typescript
+        && let Ok(script) = rewrite(job, true)
+    {
+        return Ok(evaluate(script));
+    }
+    Ok((script, compiled))
+}
+
+fn rewrite(job: &Job, typescript: bool) -> std::result::Result<Script, SyntaxError> {
     let variables =
         job.variables.as_deref().filter(|_| job.placeholders != Placeholders::Off && job.code.contains("{{"));
     let options = Options {
+        typescript,
         variables: variables.and_then(|json| Variables::parse(json, job.placeholders == Placeholders::DefaultMember)),
         last_expression: match job.last_expression {
             LastExpression::Always => cordon_rewrite::LastExpression::Always,

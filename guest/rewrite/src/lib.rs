@@ -35,6 +35,8 @@ pub enum LastExpression {
 #[derive(Default)]
 pub struct Options<'a> {
     pub last_expression: LastExpression,
+    /// Reads the text as TypeScript, even if it parses as JavaScript.
+    pub typescript: bool,
     /// Without them, `{{name}}` is JavaScript.
     pub variables: Option<Variables<'a>>,
 }
@@ -53,6 +55,7 @@ pub struct Script {
     pub code: String,
     /// The JSON that placeholders stand for.
     pub values: Vec<String>,
+    pub was_typescript: bool,
     stages: Vec<Origins>,
 }
 
@@ -94,9 +97,13 @@ impl Script {
             text = self.advance(arena, spliced);
         }
 
-        let mut program = parse::script(arena, text, opened.says_typescript)?;
+        let mut program = match options.typescript {
+            true => parse::typescript(arena, text)?,
+            false => parse::script(arena, text, opened.says_typescript)?,
+        };
         envelope::refuse_late_options(&program)?;
-        if program.source_type.is_typescript() {
+        self.was_typescript = program.source_type.is_typescript();
+        if self.was_typescript {
             text = self.advance(arena, typescript::strip(arena, program)?);
             program = parse::javascript(arena, text)?;
         }

@@ -13,7 +13,7 @@ use crate::Flaw;
 
 /// JavaScript if it parses as that, and else TypeScript.
 pub fn script<'a>(arena: &'a Allocator, text: &'a str, says_typescript: bool) -> Result<Program<'a>, Flaw> {
-    let typescript = || parse(arena, text, SourceType::ts());
+    let typescript = || typescript(arena, text);
     match javascript(arena, text) {
         Ok(plain) if may_have_type_arguments(text) => {
             Ok(typescript().ok().filter(|typed| says_typescript || cannot_be_comparisons(typed)).unwrap_or(plain))
@@ -26,6 +26,10 @@ pub fn script<'a>(arena: &'a Allocator, text: &'a str, says_typescript: bool) ->
 
 pub fn javascript<'a>(arena: &'a Allocator, text: &'a str) -> Result<Program<'a>, Flaw> {
     parse(arena, text, SourceType::mjs())
+}
+
+pub fn typescript<'a>(arena: &'a Allocator, text: &'a str) -> Result<Program<'a>, Flaw> {
+    parse(arena, text, SourceType::ts())
 }
 
 /// As a module, for `import` and `await`. The parser leaves strict mode's rules to a later pass, which is not run.

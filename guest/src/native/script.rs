@@ -1,22 +1,18 @@
 //! The job, the script's text, the bundled libraries and JSON.
 
-use std::ffi::CStr;
-
 use javy::quickjs::{Ctx, Object, Result, Value, qjs};
 
 use crate::quickjs::{self, Text};
+use crate::run::SCRIPT_FILE;
 use crate::{bundles, job};
-
-/// What stack traces call the script.
-const FILE: &CStr = c"script";
 
 pub fn add(natives: &Object) -> Result<()> {
     define!(natives, {
         "job" => describe_job,
-        "compile" => compile,
         "sourceText" => |ctx: Ctx| job::require(&ctx).map(|running| running.job.code.as_str()),
         "locate" => locate,
-        "throwSite" => |thrown: Value| quickjs::throw_site(&thrown, FILE).map(Vec::from),
+        "trace" => trace,
+        "throwSite" => |thrown: Value| quickjs::throw_site(&thrown, SCRIPT_FILE).map(Vec::from),
         "variables" => variables,
         "placeholder" => placeholder,
         "ranOutOfMemory" => |ctx: Ctx| quickjs::ran_out_of_memory(&ctx),
@@ -36,8 +32,8 @@ fn describe_job(ctx: Ctx) -> Result<Object> {
     Ok(described)
 }
 
-fn compile(ctx: Ctx) -> Result<Value> {
-    quickjs::evaluate(&ctx, FILE, &job::require(&ctx)?.script.code, qjs::JS_EVAL_TYPE_GLOBAL)
+fn trace(ctx: Ctx) -> Result<Value> {
+    quickjs::trace(&ctx, SCRIPT_FILE)
 }
 
 fn locate(ctx: Ctx, line: usize, column: usize) -> Result<Vec<u32>> {

@@ -2,14 +2,14 @@
 
 import { Error, Promise, defineProperty, withOwnMethods } from "./builtins.js";
 import { defineGlobals } from "./globals.js";
-import { startCall } from "./native.js";
-import { adoptStack } from "./stack.js";
+import { startCall, trace } from "./native.js";
+import { adoptTrace } from "./stack.js";
 import { toJson } from "./values.js";
 
 /**
  * @typedef {object} Call
  * @property {string} tool
- * @property {Error} site Made at the call, for its stack.
+ * @property {string} site The stack at the call.
  * @property {(result: any) => void} resolve
  * @property {(error: unknown) => void} reject
  */
@@ -42,7 +42,7 @@ export const outstanding = withOwnMethods(new Map());
  * @returns {Promise<any>}
  */
 export function callTool(tool, args) {
-  const site = new Error();
+  const site = trace();
   return new Promise((resolve, reject) => {
     const call = { tool, site, resolve, reject };
     const id = startCall(tool, args === undefined ? "{}" : toJson(args, "the argument"));
@@ -66,5 +66,5 @@ export function settle(id, ending, value) {
  * @param {import("./native.js").Failure} failure
  */
 function fail({ tool, site, reject }, { code, message, data }) {
-  reject(adoptStack(new ToolError(message, { tool, code, data }), site));
+  reject(adoptTrace(new ToolError(message, { tool, code, data }), site));
 }

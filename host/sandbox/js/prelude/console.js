@@ -1,9 +1,9 @@
 // `console`. Whatever it is given, it writes a line.
 
-import { Error, String, isError, keys, slice, unbind, withOwnMethods } from "./builtins.js";
+import { String, isError, keys, slice, unbind, withOwnMethods } from "./builtins.js";
 import { defineGlobals } from "./globals.js";
-import { classOf, log, runningMs } from "./native.js";
-import { formatStack, framesOf } from "./stack.js";
+import { classOf, log, runningMs, trace } from "./native.js";
+import { formatStack, framesIn } from "./stack.js";
 import { isNamespace } from "./tools.js";
 import { toText } from "./values.js";
 
@@ -124,7 +124,7 @@ defineGlobals({
     // JSON costs a model fewer tokens than a drawn table.
     table: (/** @type {unknown} */ rows) => print("log", show(rows)),
     /** @param {unknown[]} args */
-    trace: (...args) => print("error", formatStack(`Trace${args.length ? ": " : ""}${format(args)}`, framesOf(new Error()))),
+    trace: (...args) => print("error", formatStack(`Trace${args.length ? ": " : ""}${format(args)}`, framesIn(trace()))),
     /** @type {(holds: unknown, ...args: unknown[]) => void} */
     assert(holds, ...args) {
       if (!holds) print("error", `Assertion failed${args.length ? ": " : ""}${format(args)}`);

@@ -18,8 +18,18 @@ export function defineGlobals(values) {
  * @param {() => unknown} make
  */
 export function defineLazyGlobal(name, make) {
+  let isBeingMade = false;
   defineProperty(global, name, {
-    get: () => setGlobal(name, make()),
+    get() {
+      // A library may look for the very global that it is loaded to provide.
+      if (isBeingMade) return undefined;
+      isBeingMade = true;
+      try {
+        return setGlobal(name, make());
+      } finally {
+        isBeingMade = false;
+      }
+    },
     set: (value) => void setGlobal(name, value),
     configurable: true,
   });
@@ -30,6 +40,6 @@ export function defineLazyGlobal(name, make) {
  * @param {unknown} value
  */
 function setGlobal(name, value) {
-  defineProperty(global, name, { value, writable: true, configurable: true });
+  defineProperty(global, name, { value, writable: true, enumerable: false, configurable: true });
   return value;
 }

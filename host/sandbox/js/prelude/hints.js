@@ -2,7 +2,7 @@
 
 import { outstanding } from "./calls.js";
 import { ask, sourceText } from "./native.js";
-import { framesOf } from "./stack.js";
+import { framesIn } from "./stack.js";
 import { describeMiss, misses } from "./tools.js";
 
 /** @typedef {import("./stack.js").Frame} Frame */
@@ -40,9 +40,9 @@ const ABSENT = new Map([
   ),
 ]);
 
-const NAME = String.raw`[\p{ID_Continue}$]+`;
+const NAME = String.raw`[\w$\u00aa-\uffff]+`;
 const STEP = String.raw`\??\.${NAME}|(?:\?\.)?\[[^[\]]*\]`;
-const CHAIN = new RegExp(`${NAME}(?:${STEP})*`, "gu");
+const CHAIN = new RegExp(`${NAME}(?:${STEP})*`, "g");
 const MISSING_VALUE = /^cannot read property|^[cC]annot convert undefined|not a function$|not iterable$/;
 
 /**
@@ -129,7 +129,7 @@ function forForgottenAwait(chain, frame, lines) {
   if (isAsync) return `If \`${root}\` is a promise, it needs an \`await\`.`;
 
   for (const { tool, site } of outstanding.values()) {
-    const [call] = framesOf(site);
+    const [call] = framesIn(site);
     if (!call) continue;
     const before = lines[call.line - 1].slice(0, call.column - 1);
     const isAssigned = /[}\]]\s*=\s*[^\s=]*$/.test(before);
@@ -146,7 +146,7 @@ function forForgottenAwait(chain, frame, lines) {
  * @param {string[]} lines
  */
 function declarationOf(name, lines) {
-  if (!name || !new RegExp(`^${NAME}$`, "u").test(name)) return undefined;
+  if (!name || !new RegExp(`^${NAME}$`).test(name)) return undefined;
   const declares = new RegExp(String.raw`\b(?:const|let|var)\s+${name.replaceAll("$", "\\$")}\s*(?::[^=]*)?=\s*(.*)`);
   return declares.exec(lines.findLast((line) => declares.test(line)) ?? "")?.[1];
 }

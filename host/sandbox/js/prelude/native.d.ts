@@ -122,12 +122,15 @@ export interface Helpers {
   value(index: number): unknown;
 }
 
-/** The rewritten script. It may throw a `SyntaxError`. */
-export function compile(): (helpers: Helpers) => Promise<unknown>;
+/** The rewritten script. */
+export type Script = (helpers: Helpers) => Promise<unknown>;
+
 /** The text that was sent. */
 export function sourceText(): string;
 /** Maps a position in the rewritten script, as stack traces give it, to the text that was sent. */
 export function locate(line: number, column: number): [line: number, column: number];
+/** The script's frames that are on the stack now, in the engine's wording. */
+export function trace(): string;
 /** Where the rewritten script threw a value that is no `Error`. */
 export function throwSite(thrown: unknown): [line: number, column: number] | undefined;
 export function variables(): Record<string, unknown>;

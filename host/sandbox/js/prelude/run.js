@@ -5,7 +5,7 @@ import { settle } from "./calls.js";
 import { describe, stalled, warnOfUnhandledRejections } from "./failure.js";
 import { defineGlobals, defineLazyGlobal } from "./globals.js";
 import { importModule } from "./modules/index.js";
-import { compile, nextEvent, placeholder, promiseResult, promiseState, runJobs, variables } from "./native.js";
+import { nextEvent, placeholder, promiseResult, promiseState, runJobs, variables } from "./native.js";
 import { fireNext, nextDue } from "./timers.js";
 import { defineBackendGlobals } from "./tools.js";
 import { toJson } from "./values.js";
@@ -29,21 +29,22 @@ defineGlobals({ global: globalThis });
 defineLazyGlobal("variables", variables);
 
 /**
+ * @param {import("./native.js").Script | Error} script Or why it did not compile.
  * @param {string[]} backends Those that get a global.
  * @param {boolean} hasFetch
  * @returns {string | import("./failure.js").Failed} The value as JSON, or why there is none.
  */
-export function run(backends, hasFetch) {
+export function run(script, backends, hasFetch) {
+  if (typeof script !== "function") return describe(script, false);
   defineBackendGlobals(backends);
   if (!hasFetch) Reflect.deleteProperty(globalThis, "fetch");
 
-  let script, promise, outcome;
+  let promise, outcome;
   try {
-    script = compile();
     promise = script(helpers);
     outcome = finish(promise);
   } catch (thrown) {
-    outcome = describe(thrown, script !== undefined);
+    outcome = describe(thrown, true);
   }
   warnOfUnhandledRejections(promise);
   return outcome;

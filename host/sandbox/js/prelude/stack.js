@@ -26,22 +26,24 @@ const traceOf = (error) =>
   adopted.get(error) ?? engineTrace(error) ?? getOwnPropertyDescriptor(error, "stack")?.value;
 
 /**
- * Makes an error point at where another was made.
+ * Makes an error point at another place than where it was made.
  * @param {Error} error
- * @param {Error} site
+ * @param {string} trace
  */
-export function adoptStack(error, site) {
-  adopted.set(error, engineTrace(site));
+export function adoptTrace(error, trace) {
+  adopted.set(error, trace);
   return error;
 }
 
+/** @param {object} error */
+export const framesOf = (error) => framesIn(traceOf(error));
+
 /**
  * The script's frames, innermost first.
- * @param {object} error
+ * @param {unknown} trace
  * @returns {Frame[]}
  */
-export function framesOf(error) {
-  const trace = traceOf(error);
+export function framesIn(trace) {
   const lines = typeof trace === "string" ? split(trace, "\n") : [];
   const frames = [];
   for (let i = 0; i < lines.length && frames.length < SHOWN_FRAMES; i++) {
@@ -79,7 +81,7 @@ export function formatStack(first, frames) {
 /** @param {object} error */
 function stackOf(error) {
   const trace = traceOf(error);
-  return typeof trace === "string" ? formatStack(header(error), framesOf(error)) : trace;
+  return typeof trace === "string" ? formatStack(header(error), framesIn(trace)) : trace;
 }
 
 /**
