@@ -11,6 +11,8 @@ mod placeholders;
 mod position;
 mod shape;
 mod splice;
+#[cfg(test)]
+mod tests;
 mod typescript;
 mod variables;
 

@@ -5,7 +5,7 @@ export const { create, defineProperty, getOwnPropertyDescriptor, keys } = Object
 export const { isArray } = Array;
 export const { apply } = Reflect;
 export const { stringify } = JSON;
-export const { Error, Promise, Proxy, RangeError, String, TypeError, Uint8Array } = globalThis;
+export const { Error, Promise, Proxy, Set, String, TypeError, Uint8Array } = globalThis;
 
 /**
  * A method as a function that takes its receiver first.
@@ -25,7 +25,10 @@ export const slice = unbind(String.prototype.slice);
 
 const errorPrototype = Error.prototype;
 
-/** @type {(value: unknown) => value is Error} */
+/**
+ * @param {unknown} value
+ * @returns {value is Error}
+ */
 export const isError = (value) => isPrototypeOf(errorPrototype, value);
 
 /**

@@ -124,7 +124,8 @@ defineGlobals({
     // JSON costs a model fewer tokens than a drawn table.
     table: (/** @type {unknown} */ rows) => print("log", show(rows)),
     /** @param {unknown[]} args */
-    trace: (...args) => print("error", formatStack(`Trace${args.length ? ": " : ""}${format(args)}`, framesIn(trace()))),
+    trace: (...args) =>
+      print("error", formatStack(`Trace${args.length ? ": " : ""}${format(args)}`, framesIn(trace()))),
     /** @type {(holds: unknown, ...args: unknown[]) => void} */
     assert(holds, ...args) {
       if (!holds) print("error", `Assertion failed${args.length ? ": " : ""}${format(args)}`);

@@ -14,7 +14,10 @@ const RETURN_IT = "A script is not a module: `return` its result.";
 
 /** What to use in place of globals that other runtimes have. */
 const ABSENT = new Map([
-  ["process", "This is not Node. Input comes in `variables`, output goes to `return` or `console.log`, and `exit()` ends the run."],
+  [
+    "process",
+    "This is not Node. Input comes in `variables`, output goes to `return` or `console.log`, and `exit()` ends the run.",
+  ],
   ["Deno", "This is not Deno: use tools for files and the network."],
   ["Bun", "This is not Bun: use tools for files and the network."],
   ["fs", NO_FILES],
@@ -54,7 +57,9 @@ export function explain(name, message, frame) {
   if (name === "ReferenceError") return join(message, forUndefinedName(message));
   if (name !== "TypeError" || !frame || !MISSING_VALUE.test(message)) return message;
 
-  const lines = sourceText().replace(/^\ufeff/, "").split(/\r\n?|\n/);
+  const lines = sourceText()
+    .replace(/^\ufeff/, "")
+    .split(/\r\n?|\n/);
   const line = lines[frame.line - 1];
   const chain = chainAt(line, frame.column - 1);
   const isCall = chain && /^\s*(\?\.)?[(`<]/.test(line.slice(chain.end));
@@ -76,7 +81,12 @@ function forUndefinedName(message) {
   const plain = (/** @type {string} */ text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
   /** @type {string[]} */
   const nearest = ask("nearest", [name]);
-  const meant = nearest.filter((tool) => tool.split(".").slice(1).some((part) => plain(part) === plain(name)));
+  const meant = nearest.filter((tool) =>
+    tool
+      .split(".")
+      .slice(1)
+      .some((part) => plain(part) === plain(name)),
+  );
   return meant.length ? `Did you mean ${meant.join(" or ")}?` : undefined;
 }
 
@@ -103,11 +113,12 @@ const namesIn = (chain) => chain.split(/[.?[\]"'`]+/).filter(Boolean);
  */
 function forUnknownTool(chain, lines) {
   const names = namesIn(chain);
-  const wasRead = (/** @type {string[]} */ path) => names.includes(path[path.length - 1]) || chain.includes(`"${path.at(-1)}"`);
-  // With a computed name, or through a variable, only the latest miss can be to blame.
-  const origin = `${chain} ${declarationOf(names[0], lines) ?? ""}`;
+  const wasRead = (/** @type {string[]} */ path) =>
+    names.includes(path[path.length - 1]) || chain.includes(`"${path.at(-1)}"`);
+  // With a computed name, or through an alias, only the latest miss can be to blame.
+  const alias = /^[^(]*$/.exec(declarationOf(names[0], lines) ?? "")?.[0] ?? "";
   const latest = misses.at(-1);
-  const isIndirect = latest && (origin.includes("tools") || origin.includes(latest[0]));
+  const isIndirect = latest && [names[0], namesIn(alias)[0]].some((root) => root === "tools" || root === latest[0]);
   const path = misses.findLast(wasRead) ?? (isIndirect ? latest : undefined);
   if (!path) return undefined;
 
@@ -125,7 +136,9 @@ function forForgottenAwait(chain, frame, lines) {
   const [root] = namesIn(chain);
   const value = declarationOf(root, lines);
   const isUnawaitedCall = value !== undefined && /^(?!await\b|\(await\b)[^=]*\(/.test(value);
-  const isAsync = isUnawaitedCall && (outstanding.size > 0 || /^(searchTools|describe(Tool|Namespace)|api|parallel|fetch)\(/.test(value));
+  const isAsync =
+    isUnawaitedCall &&
+    (outstanding.size > 0 || /^(searchTools|describe(Tool|Namespace)|api|parallel|fetch)\(/.test(value));
   if (isAsync) return `If \`${root}\` is a promise, it needs an \`await\`.`;
 
   for (const { tool, site } of outstanding.values()) {

@@ -49,15 +49,7 @@ export function runningMs(): number;
 // The host
 
 export type IntlService =
-  | "locale"
-  | "number"
-  | "date-time"
-  | "collator"
-  | "plural"
-  | "relative-time"
-  | "list"
-  | "case"
-  | "display-name";
+  "locale" | "number" | "date-time" | "collator" | "plural" | "relative-time" | "list" | "case" | "display-name";
 
 /** JSON in, JSON out. A refusal is thrown as a `RangeError`. */
 export function intl(service: IntlService, request: string): string;

@@ -39,7 +39,8 @@ function readImage(value) {
   if (typeof url === "string") {
     const header = /^data:([^;,]*)[^,]*;base64,/i.exec(url);
     if (header) return { data: url.slice(header[0].length), mimeType: header[1].toLowerCase() };
-    if (/^https?:/i.test(url)) throw new TypeError("image() cannot fetch a URL: pass a base64 data: URL or an image block");
+    if (/^https?:/i.test(url))
+      throw new TypeError("image() cannot fetch a URL: pass a base64 data: URL or an image block");
   } else if ((value?.type ?? "image") === "image") {
     const data = value?.data instanceof Uint8Array ? native.encodeBase64(value.data) : value?.data;
     if (typeof data === "string") return { data, mimeType: String(value.mimeType ?? "") };

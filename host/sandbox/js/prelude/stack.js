@@ -22,8 +22,7 @@ const capture = /** @type {any} */ (Error).captureStackTrace;
 const adopted = withOwnMethods(new WeakMap());
 
 /** @param {object} error */
-const traceOf = (error) =>
-  adopted.get(error) ?? engineTrace(error) ?? getOwnPropertyDescriptor(error, "stack")?.value;
+const traceOf = (error) => adopted.get(error) ?? engineTrace(error) ?? getOwnPropertyDescriptor(error, "stack")?.value;
 
 /**
  * Makes an error point at another place than where it was made.

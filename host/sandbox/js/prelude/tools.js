@@ -98,7 +98,12 @@ function namespace(path, base) {
   traps.getOwnPropertyDescriptor = (_, name) => {
     if (typeof name === "string" && list().includes(name)) {
       // A getter, so that listing a thousand tools does not look each one up.
-      return { get: () => member(name), set: (value) => void (members[name] = value), enumerable: true, configurable: true };
+      return {
+        get: () => member(name),
+        set: (value) => void (members[name] = value),
+        enumerable: true,
+        configurable: true,
+      };
     }
     const value = member(name);
     return value === undefined ? undefined : { value, writable: true, configurable: true };

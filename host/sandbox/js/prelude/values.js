@@ -5,7 +5,7 @@ import {
   TypeError,
   Uint8Array,
   create,
-  getter,
+  getOwnPropertyDescriptor, getter,
   isArray,
   isError,
   keys,
@@ -21,9 +21,12 @@ const getTime = unbind(Date.prototype.getTime);
 const toISOString = unbind(Date.prototype.toISOString);
 const forEachEntry = unbind(Map.prototype.forEach);
 const forEachItem = unbind(Set.prototype.forEach);
+const [has, add, remove] = [Set.prototype.has, Set.prototype.add, Set.prototype.delete].map(unbind);
 const typedArray = Object.getPrototypeOf(Uint8Array.prototype);
 const typedLength = getter(typedArray, "length");
 
+const LONGEST_PATH = 200;
+const ERROR = classOf(new Error());
 const PROMISE = classOf(Promise.resolve());
 
 /**
@@ -45,12 +48,9 @@ const STAND_INS = Object.assign(create(null), {
 });
 
 /**
- * @typedef {object} Place Where the writer is.
- * @property {unknown} holder The object that has the value, as the script knows it.
- * @property {string} key
- * @property {Place | undefined} outer
- *
- * @typedef {(place: Place | undefined) => string} OnPromise
+ * @typedef {object} Writer
+ * @property {Set<object>} open The objects that it is inside of.
+ * @property {(path: string) => string} onPromise
  */
 
 /**
@@ -59,7 +59,7 @@ const STAND_INS = Object.assign(create(null), {
  * @param {string} [subject] What that error calls the value.
  */
 export function toJson(value, subject = "the value") {
-  return plainJson(value) ?? write(value, undefined, (place) => refusePromise(subject, place)) ?? "null";
+  return plainJson(value) ?? writeWhole(value, (path) => refusePromise(subject, path)) ?? "null";
 }
 
 /**
@@ -71,42 +71,55 @@ export function toText(value) {
   try {
     if (typeof value === "function") return `[Function: ${value.name || "anonymous"}]`;
     if (typeof value !== "object") return String(value);
-    return plainJson(value) ?? write(value, undefined, () => '"[Promise: await it]"') ?? "undefined";
+    return plainJson(value) ?? writeWhole(value, () => '"[Promise: await it]"') ?? "undefined";
   } catch (error) {
-    return isError(error) ? `[Unprintable: ${error.message}]` : "[Unprintable]";
+    const message = classOf(error) === ERROR && getOwnPropertyDescriptor(error, "message")?.value;
+    return typeof message === "string" ? `[Unprintable: ${message}]` : "[Unprintable]";
   }
 }
 
 /**
+ * @param {unknown} value
+ * @param {Writer["onPromise"]} onPromise
+ */
+function writeWhole(value, onPromise) {
+  return typeof value === "object" ? write(value, "", "", { open: new Set(), onPromise }) : writePrimitive(value);
+}
+
+/**
  * @param {any} value
- * @param {Place | undefined} place
- * @param {OnPromise} onPromise
+ * @param {string | number} key
+ * @param {string} outerPath Of the object that has the value under that key.
+ * @param {Writer} writer
  * @returns {string | undefined}
  */
-function write(value, place, onPromise) {
+function write(value, key, outerPath, writer) {
   if (typeof value !== "object" || value === null) return writePrimitive(value);
-  for (let outer = place; outer; outer = outer.outer) if (outer.holder === value) return '"[Circular]"';
+  if (has(writer.open, value)) return '"[Circular]"';
 
-  const data = standIn(value, place ? place.key : "");
+  const data = standIn(value, `${key}`);
   if (typeof data !== "object" || data === null) return writePrimitive(data);
-  if (classOf(data) === PROMISE) return onPromise(place);
   if (isRawJSON(data)) return stringify(data);
+  const path = outerPath.length > LONGEST_PATH ? outerPath : outerPath + (typeof key === "number" ? `[${key}]` : key && `.${key}`);
+  if (classOf(data) === PROMISE) return writer.onPromise(path);
 
+  add(writer.open, value);
+  const isList = isArray(data) || isView(data);
   let json = "";
-  if (isArray(data) || isView(data)) {
-    const items = /** @type {unknown[]} */ (data);
+  if (isList) {
     const length = isArray(data) ? data.length : typedLength(data);
     for (let i = 0; i < length; i++) {
-      json += (i ? "," : "") + (write(items[i], { holder: value, key: `${i}`, outer: place }, onPromise) ?? "null");
+      json += (i ? "," : "") + (write(/** @type {unknown[]} */ (data)[i], i, path, writer) ?? "null");
     }
-    return `[${json}]`;
+  } else {
+    const names = keys(data);
+    for (let i = 0; i < names.length; i++) {
+      const member = write(data[names[i]], names[i], path, writer);
+      if (member !== undefined) json += `${json ? "," : ""}${writePrimitive(names[i])}:${member}`;
+    }
   }
-  const names = keys(data);
-  for (let i = 0; i < names.length; i++) {
-    const member = write(data[names[i]], { holder: value, key: names[i], outer: place }, onPromise);
-    if (member !== undefined) json += `${json ? "," : ""}${writePrimitive(names[i])}:${member}`;
-  }
-  return `{${json}}`;
+  remove(writer.open, value);
+  return isList ? `[${json}]` : `{${json}}`;
 }
 
 /** @param {unknown} value */
@@ -151,17 +164,16 @@ function arrayOfSet(set) {
 /** @param {object} prototype Of a kind of view. */
 function base64Of(prototype) {
   const [buffer, offset, length] = ["buffer", "byteOffset", "byteLength"].map((name) => getter(prototype, name));
-  return (/** @type {ArrayBufferView} */ view) => encodeBase64(new Uint8Array(buffer(view), offset(view), length(view)));
+  return (/** @type {ArrayBufferView} */ view) =>
+    encodeBase64(new Uint8Array(buffer(view), offset(view), length(view)));
 }
 
 /**
  * @param {string} subject
- * @param {Place | undefined} place
+ * @param {string} path
  * @returns {never}
  */
-function refusePromise(subject, place) {
-  let path = "";
-  for (; place; place = place.outer) path = (isArray(place.holder) ? `[${place.key}]` : `.${place.key}`) + path;
+function refusePromise(subject, path) {
   const found = path ? `${subject} holds a promise at ${path}` : `${subject} is a promise`;
   throw new TypeError(`${found}: await it first, or use \`await Promise.all(…)\` for a list of them`);
 }
