@@ -1,6 +1,7 @@
 // Writes values as the JSON in which they leave the sandbox. Plain data never gets past the engine's own writer.
 
 import {
+  Set,
   String,
   TypeError,
   Uint8Array,
