@@ -6,7 +6,8 @@ import {
   TypeError,
   Uint8Array,
   create,
-  getOwnPropertyDescriptor, getter,
+  getOwnPropertyDescriptor,
+  getter,
   isArray,
   isError,
   keys,
@@ -101,7 +102,8 @@ function write(value, key, outerPath, writer) {
   const data = standIn(value, `${key}`);
   if (typeof data !== "object" || data === null) return writePrimitive(data);
   if (isRawJSON(data)) return stringify(data);
-  const path = outerPath.length > LONGEST_PATH ? outerPath : outerPath + (typeof key === "number" ? `[${key}]` : key && `.${key}`);
+  const path =
+    outerPath.length > LONGEST_PATH ? outerPath : outerPath + (typeof key === "number" ? `[${key}]` : key && `.${key}`);
   if (classOf(data) === PROMISE) return writer.onPromise(path);
 
   add(writer.open, value);
