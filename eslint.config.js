@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 import { defineConfig, globalIgnores } from "eslint/config";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const PRELUDE = "host/sandbox/js/prelude/**";
 const CONSOLE = "host/api/console/src/**";
@@ -10,6 +11,7 @@ export default defineConfig(
   globalIgnores(["**/target", "**/.venv", "**/dist"]),
   js.configs.recommended,
   { ignores: [PRELUDE, CONSOLE, ...SCRIPTS], languageOptions: { globals: globals.node } },
+  { files: ["**/*.ts", "**/*.tsx"], extends: [typescript.configs.recommended] },
   { files: [CONSOLE], languageOptions: { globals: globals.browser } },
   {
     // A script is the body of an async function, which no source type describes, so it is linted inside one.
@@ -18,6 +20,8 @@ export default defineConfig(
       preprocess: (text) => [`(async () => {${text}\n})();`],
       postprocess: (messages) => messages.flat(),
     },
-    languageOptions: { globals: { ...globals.commonjs, ...globals["shared-node-browser"], tools: false, rideclaw: false } },
+    languageOptions: {
+      globals: { ...globals.commonjs, ...globals["shared-node-browser"], tools: false, rideclaw: false },
+    },
   },
 );
