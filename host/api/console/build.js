@@ -3,11 +3,13 @@ import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 process.chdir(import.meta.dirname);
+
 const { outputFiles, metafile } = await build({
   entryPoints: [
     { in: "src/main.tsx", out: "console" },
     { in: "src/styles/index.css", out: "console" },
   ],
+  absWorkingDir: import.meta.dirname,
   outdir: "dist",
   bundle: true,
   minify: true,

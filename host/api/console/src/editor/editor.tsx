@@ -1,4 +1,4 @@
-import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { autocompletion, closeBrackets, closeBracketsKeymap, insertBracket } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { javascript, typescriptLanguage } from "@codemirror/lang-javascript";
 import { bracketMatching, indentOnInput } from "@codemirror/language";
@@ -36,7 +36,7 @@ export function Editor({ code, failure, editing }: Props) {
       lineNumbers(),
       javascript({ typescript: true }),
       EditorView.lineWrapping,
-      EditorView.contentAttributes.of({ "aria-label": "Script" }),
+      EditorView.contentAttributes.of({ "aria-label": "Script", tabindex: "0" }),
       failingLine,
       theme,
       editing ? forEditing(() => latest.current ?? editing) : EditorState.readOnly.of(true),
@@ -54,9 +54,20 @@ export function Editor({ code, failure, editing }: Props) {
   return <div class={editing ? "editor editable" : "editor"} ref={host} />;
 }
 
+/** Left to Chrome, typing over highlighted text copies its colour into an inline style, which the policy forbids. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
+    const { state } = view;
+    view.dispatch(insertBracket(state, data) ?? state.update(state.replaceSelection(data), { userEvent: "input.type" }));
+    return true;
+  },
+});
+
 /** Tab is left alone, so that the keyboard can leave the editor. */
 const forEditing = (editing: () => Editing): Extension => [
   history(),
+  typeOverSelection,
   indentOnInput(),
   bracketMatching(),
   closeBrackets(),
