@@ -31,7 +31,7 @@ impl Mcp {
         let storage = if may_pause || common.data_dir.is_some() { Storage::Create } else { Storage::Prefer };
         let (sandbox, service) = tokio::try_join!(open_sandbox(config.pool.workers), Service::open(config, storage))?;
         let caller = service.caller(&self.identity, self.subject)?;
-        let runner = service.runner(sandbox, Arc::new(Unobserved), true).await?;
+        let runner = service.runner(sandbox, Arc::new(Unobserved), false).await?;
         let stop = Stop::listen()?;
         let served = tokio::select! {
             served = cordon_api::serve_mcp_stdio(runner.clone(), caller, service.config.clone()) => served,

@@ -1,1 +1,8 @@
-//! Tests.
+//! The command line and the config file.
+
+mod check;
+mod config;
+mod run;
+mod serve;
+mod stored;
+mod usage;

@@ -1,1 +1,6 @@
-//! Tests.
+//! How scripts and people find tools.
+
+mod availability;
+mod describing;
+mod grants;
+mod names;

@@ -11,6 +11,8 @@ mod search;
 mod shape;
 mod shelf;
 mod source;
+#[cfg(test)]
+mod tests;
 mod tool;
 mod words;
 

@@ -13,6 +13,8 @@ mod roots;
 mod rules;
 mod table;
 mod tenant;
+#[cfg(test)]
+mod tests;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;

@@ -3,6 +3,8 @@
 mod check;
 mod cost;
 mod prepare;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

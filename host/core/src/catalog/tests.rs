@@ -1,0 +1,129 @@
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::*;
+use crate::Json;
+use crate::backend::{Backend, BackendCall, Listing, Reply, ToolSpec};
+use crate::config::{BackendConfig, BackendKind};
+use crate::grants::Globs;
+use crate::run::ToolFailure;
+
+/// Lists what it is told to, and waits until it is told.
+#[derive(Default)]
+struct Scripted {
+    listing: watch::Sender<Option<Result<Vec<ToolSpec>, String>>>,
+    listed: AtomicU64,
+    revision: AtomicU64,
+}
+
+#[async_trait]
+impl Backend for Scripted {
+    async fn list(&self) -> Result<Listing, String> {
+        self.listed.fetch_add(1, Ordering::SeqCst);
+        let tools = self.listing.subscribe().wait_for(Option::is_some).await.unwrap().clone().unwrap()?;
+        Ok(Listing { tools, ..Listing::default() })
+    }
+
+    fn revision(&self) -> u64 {
+        self.revision.load(Ordering::SeqCst)
+    }
+
+    async fn call(&self, _: BackendCall<'_>) -> Result<Reply, ToolFailure> {
+        unreachable!("the catalog calls nothing")
+    }
+}
+
+impl Scripted {
+    fn offer(&self, name: &str, input: Option<Value>) {
+        let tool = ToolSpec { name: name.into(), input_schema: input.as_ref().map(Json::of), ..ToolSpec::default() };
+        self.listing.send_replace(Some(Ok(vec![tool])));
+    }
+
+    fn listed(&self) -> u64 {
+        self.listed.load(Ordering::SeqCst)
+    }
+}
+
+/// Flat backends `a` and `b`, all granted.
+fn catalog() -> (Catalog, [Arc<Scripted>; 2]) {
+    let backends: [Arc<Scripted>; 2] = Default::default();
+    let config = Arc::new(BackendConfig { flat: true, ..BackendKind::Sample.into() });
+    let source = |(name, backend): (&str, &Arc<Scripted>)| Arc::new(Source::new(name.into(), config.clone(), backend.clone()));
+    let sources = ["a", "b"].into_iter().zip(&backends).map(source).collect();
+    (Catalog::new(sources, Grants::new(["*"].into_iter().collect(), Globs::default())), backends)
+}
+
+async fn declaration(input: Value) -> String {
+    let (catalog, [a, _]) = catalog();
+    a.offer("x", Some(input));
+    catalog.tools_named("a.x").await[0].declaration()
+}
+
+#[tokio::test]
+async fn a_backend_is_listed_once_for_all_who_ask_and_again_when_it_changes() {
+    let (catalog, [a, b]) = catalog();
+    let askers = join_all((0..50).map(|_| catalog.resolve("a.x")));
+    let (resolved, ()) = tokio::join!(askers, async { a.offer("x", None) });
+    assert!(resolved.iter().all(|resolved| matches!(resolved, Resolved::Tool(..))));
+    assert_eq!((a.listed(), b.listed()), (1, 0));
+
+    a.offer("y", None);
+    assert!(matches!(catalog.resolve("a.y").await, Resolved::Unknown));
+    a.revision.fetch_add(1, Ordering::SeqCst);
+    assert!(matches!(catalog.resolve("a.y").await, Resolved::Tool(..)));
+}
+
+#[tokio::test]
+async fn a_backend_that_was_down_is_tried_again() {
+    let (catalog, [a, _]) = catalog();
+    a.listing.send_replace(Some(Err("no route".into())));
+    assert!(matches!(catalog.resolve("a.x").await, Resolved::Unavailable(text) if text.contains("`a`") && text.contains("no route")));
+    a.offer("x", None);
+    let recovery = async {
+        while !matches!(catalog.resolve("a.x").await, Resolved::Tool(..)) {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(30), recovery).await.unwrap();
+    assert_eq!(a.listed(), 2);
+}
+
+#[tokio::test]
+async fn a_flat_name_does_not_wait_for_a_later_backend() {
+    let (catalog, [a, _hangs]) = catalog();
+    a.offer("x", None);
+    catalog.resolve("a.x").await;
+    let answer = futures_util::FutureExt::now_or_never(catalog.member(&["x"])).expect("it waited");
+    assert_eq!(answer.unwrap().tool.as_deref(), Some("a.x"));
+}
+
+#[tokio::test]
+async fn a_schema_that_does_not_compile_leaves_its_tool_unchecked_with_a_warning() {
+    let (catalog, [a, _]) = catalog();
+    a.offer("x", Some(json!({"type": "object", "required": true})));
+    let Inspection { tools, warnings } = catalog.sources[0].inspect().await.unwrap();
+    assert_eq!(tools[0].validate(&Json::null()), Ok(()));
+    assert!(warnings[0].starts_with("the arguments of `x` are not checked"), "{warnings:?}");
+}
+
+#[tokio::test]
+async fn a_cycle_gets_a_name_and_a_comment_cannot_be_closed() {
+    let node = json!({"properties": {"kids": {"items": {"$ref": "#/$defs/node"}}}});
+    let order = json!({"enum": ["up", null], "description": "a */\nb", "default": "up"});
+    let input = json!({"properties": {"root": {"$ref": "#/$defs/node"}, "sort-by": order}, "required": ["root"], "$defs": {"node": node}});
+    assert_eq!(
+        declaration(input).await,
+        r#"tools.a.x(args: { root: Node; /** a *\/ b @default "up" */ "sort-by"?: "up" | null }): Promise<any>;
+type Node = { kids?: Node[] };"#
+    );
+}
+
+#[tokio::test]
+async fn a_huge_schema_loses_detail_from_the_inside() {
+    let object = |inner: Value| json!({"properties": (0..30).map(|n| (format!("p{n}"), inner.clone())).collect::<Value>()});
+    let text = declaration(object(object(object(json!({"type": "string"}))))).await;
+    assert!(text.len() < 1000 && text.contains("p29?: object"), "{text}");
+}

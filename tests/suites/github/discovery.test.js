@@ -1,0 +1,114 @@
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import { after, test } from "node:test";
+
+const here = (name) => join(import.meta.dirname, name);
+const readJson = (name) => JSON.parse(readFileSync(here(name), "utf8"));
+const SPEC = "node_modules/@octokit/openapi/generated/api.github.com.json";
+const TOKEN = "github-suite-0123456789abcdef";
+
+const folder = mkdtempSync(join(tmpdir(), "cordon-github-"));
+const config = join(folder, "cordon.toml");
+// No tool is called, and if one were, `base_url` leads nowhere.
+writeFileSync(
+  config,
+  `[backends.github]
+  kind = "openapi"
+  spec = ${JSON.stringify(here(SPEC))}
+  base_url = "http://github.invalid"
+  [tenants.suite]
+  tokens = ["${TOKEN}"]
+  allow = ["*"]`,
+);
+const server = spawn(process.env.CORDON, ["serve", "--config", config, "--listen", "127.0.0.1:0"], {
+  stdio: ["ignore", "pipe", "inherit"],
+});
+after(async () => {
+  server.kill();
+  await once(server, "exit");
+  rmSync(folder, { recursive: true });
+});
+const [url] = /http:\S+/.exec((await once(server.stdout, "data"))[0]);
+
+async function value(code, variables) {
+  const headers = { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
+  const body = JSON.stringify({ code, variables, limits: { timeout_ms: 100_000 } });
+  const run = await (await fetch(`${url}/v1/runs`, { method: "POST", headers, body })).json();
+  assert.equal(run.status, "completed", JSON.stringify(run.error));
+  return run.value;
+}
+
+function cordon(...words) {
+  const done = spawnSync(process.env.CORDON, words, { encoding: "utf8", cwd: folder, maxBuffer: 1 << 28 });
+  assert.equal(done.status, 0, done.stderr);
+  return done.stdout;
+}
+
+function compiles(declarations, script) {
+  writeFileSync(join(folder, "tools.d.ts"), declarations);
+  writeFileSync(join(folder, "script.mts"), script);
+  const words = ["--strict", "--noEmit", "--target", "es2022", "--module", "nodenext", "tools.d.ts", "script.mts"];
+  const done = spawnSync(here("node_modules/.bin/tsc"), words, { encoding: "utf8", cwd: folder });
+  assert.equal(done.status, 0, done.stdout.slice(0, 4000) + done.stderr);
+}
+
+const key = (operation) => `mcp__github__${operation.replaceAll(/\W/g, "_")}`;
+
+test("every operation is offered, and has a schema that compiles", async (t) => {
+  const items = Object.values(readJson(SPEC).paths).flatMap(Object.values);
+  const operations = items.map((item) => item.operationId).filter(Boolean);
+  await value("await describeNamespace('github')");
+  assert.deepEqual(await value("ALL_TOOLS.map((tool) => tool.name).sort()"), operations.map(key).sort());
+  assert.doesNotMatch(cordon("check", "--config", config), /warning/);
+  t.diagnostic(`${operations.length} operations`);
+});
+
+test("plain language finds the right operation among the first five", async (t) => {
+  const { queries } = readJson("queries.json");
+  const code = "Promise.all(variables.queries.map((query) => searchTools(query, { limit: 5 })))";
+  const found = await value(code, { queries: Object.keys(queries) });
+  const missed = Object.keys(queries).filter((query, at) => !found[at].some(({ name }) => name === key(queries[query])));
+  t.diagnostic(`${30 - missed.length} of 30; missed: ${missed.join("; ")}`);
+  assert.equal(found.length, 30);
+  assert.ok(missed.length <= 3, missed.join("; "));
+});
+
+test("the declarations pass tsc --strict, and catch mistakes", () => {
+  compiles(
+    cordon("tools", "--types", "--config", config),
+    `const path = { owner: "a", repo: "b" };
+    const issue = await tools.github.issues_create({ path, body: { title: "Crash", labels: ["bug"] } });
+    export const number: number = issue.number;
+    // @ts-expect-error: no such state
+    await github.pulls_list({ path, query: { state: "ajar" } });
+    // @ts-expect-error: the path is required
+    await tools.mcp__github__repos_get({});`,
+  );
+});
+
+test("awkward names and schemas pass tsc --strict too", () => {
+  const awkward = join(folder, "awkward.toml");
+  const mock = (name, tools) => `[backends.${name}]\nkind = "mock"\nflat = true\n${tools.map((tool) => `tools.${JSON.stringify(tool)}.echo = true`).join("\n")}`;
+  writeFileSync(
+    awkward,
+    [
+      mock("dev-radius", ["new", "2fa", "then", "order", "order.create", "get-user", "get_user", "天气", "a b²", "constructor"]),
+      mock("dev_radius", ["order"]),
+      mock("location", ["location"]),
+      mock("class", ["__proto__"]),
+      `[backends.odd]\nkind = "openapi"\nspec = ${JSON.stringify(here("awkward.json"))}\nbase_url = "http://odd.invalid"`,
+      `[backends.rideclaw]\nkind = "sample"\n[tenants.suite]\nallow = ["*"]`,
+    ].join("\n"),
+  );
+  compiles(
+    cordon("tools", "--types", "--config", awkward),
+    `await Promise.all([tools["dev-radius"].new(), tools["dev-radius"].order(), tools.order.create(), tools["2fa"](), tools.天气()]);
+    const tree = await odd.plant({ body: { children: [{ byName: { a: { "sort-order": null } } }] } });
+    export const depth: number | undefined = tree.children?.[0].children?.length;`,
+  );
+});
