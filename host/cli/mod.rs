@@ -98,7 +98,10 @@ impl Arguments {
             builder.worker_threads(2);
         }
         let runtime = builder.enable_all().build().context("cannot start threads")?;
-        let status = runtime.block_on(self.command.execute(&self.common));
+        let status = runtime.block_on(async {
+            signals::survive_file_size_limit()?;
+            self.command.execute(&self.common).await
+        });
         // A read of stdin cannot be interrupted, so its thread is not waited for.
         runtime.shutdown_background();
         status

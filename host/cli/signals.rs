@@ -1,8 +1,14 @@
-//! SIGTERM and Ctrl-C.
+//! The signals that would otherwise end the process.
 
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+/// Makes a write past `ulimit -f` fail as it would on a full disk. Tokio never takes a handler away again.
+pub fn survive_file_size_limit() -> Result<()> {
+    Ok(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)?)
+}
+
+/// SIGTERM or Ctrl-C.
 pub struct Stop {
     terminate: Signal,
     interrupt: Signal,

@@ -13,10 +13,14 @@ fn check_reaches_every_backend_even_one_that_nobody_may_use() {
 
 #[test]
 fn check_warns_of_names_that_match_nothing() {
-    let cordon = Cordon::new(fixture() + "tools.bok.read_only = false\n" + &tenant() + "deny = [\"fx.crsh\", \"fx.crash\"]\n");
+    let cordon =
+        Cordon::new(fixture() + "tools.bok.read_only = false\n" + &tenant() + "deny = [\"fx.crsh\", \"fx.crash\"]\n");
     let warnings = cordon.cli(&["check"]).success().stdout;
     let warnings: Vec<_> = warnings.lines().filter(|line| line.starts_with("warning")).collect();
-    assert!(matches!(warnings[..], [tool, pattern] if tool.contains("`bok`") && pattern.contains("`fx.crsh`")), "{warnings:?}");
+    assert!(
+        matches!(warnings[..], [tool, pattern] if tool.contains("`bok`") && pattern.contains("`fx.crsh`")),
+        "{warnings:?}"
+    );
 }
 
 #[test]
@@ -36,7 +40,9 @@ fn boundary_lists_what_one_tenant_can_reach() {
     let cordon = Cordon::new(fixture() + backends + &tenant_with("acme", ACME, &["web.*", "fs.read", "fx.book"]));
     cordon.write("homes/acme/note", "");
     let report = cordon.cli(&["boundary", "--json", "--tenant", "acme"]).success().json();
-    let listed = |kind: &str| json!(items(&report["tenant"][kind]).iter().map(|item| [&item["name"], &item["writes"]]).collect::<Vec<_>>());
+    let listed = |kind: &str| {
+        json!(items(&report["tenant"][kind]).iter().map(|item| [&item["name"], &item["writes"]]).collect::<Vec<_>>())
+    };
     assert_eq!(listed("tools"), json!([["fx.book", true], ["web.request", true], ["fs.read", false]]));
     assert_eq!(listed("hosts"), json!([["api.example.com", true]]));
     assert_eq!(listed("folders"), json!([[cordon.path("homes/acme"), false]]));

@@ -15,7 +15,10 @@ fn a_misspelt_key_shows_its_line_and_no_secret() {
 fn paths_start_at_the_file_and_strings_read_the_environment() {
     let cordon = Cordon::unconfigured().env("RATES", "rates");
     cordon.write("etc/rates.json", "{\"usd\": 7}");
-    cordon.write("etc/c.toml", "[backends.m]\nkind = \"mock\"\ntools.rates.result_file = \"${RATES}.json\"\n".to_owned() + &tenant());
+    cordon.write(
+        "etc/c.toml",
+        "[backends.m]\nkind = \"mock\"\ntools.rates.result_file = \"${RATES}.json\"\n".to_owned() + &tenant(),
+    );
     let done = cordon.cli_with_stdin(&["run", "--config", "etc/c.toml", "--record"], "m.rates()").success();
     assert_eq!(done.json(), json!({"usd": 7}));
     assert!(cordon.path("etc/data").is_dir());
@@ -29,7 +32,10 @@ fn a_root_may_not_hold_the_cache_or_a_data_folder_from_the_command_line() {
     assert_eq!(failed.code, 2);
     assert_contains(&failed.stderr, "holds cordon's data folder");
     let cache = cordon.path("shared/cache");
-    assert_contains(&cordon.env("CORDON_CACHE_DIR", cache.to_str().unwrap()).cli(&["check"]).stderr, "holds cordon's cache");
+    assert_contains(
+        &cordon.env("CORDON_CACHE_DIR", cache.to_str().unwrap()).cli(&["check"]).stderr,
+        "holds cordon's cache",
+    );
 }
 
 #[test]

@@ -69,7 +69,8 @@ fn without_a_terminal_an_approval_is_denied() {
 #[test]
 fn on_a_terminal_each_approval_is_asked_for() {
     let cordon = guarded();
-    cordon.write("s.js", "(await Promise.allSettled(['a', 'b'].map((item) => fx.book({ item })))).map((r) => r.status)");
+    cordon
+        .write("s.js", "(await Promise.allSettled(['a', 'b'].map((item) => fx.book({ item })))).map((r) => r.status)");
     let (mut keyboard, terminal) = pseudo_terminal();
     let mut command = cordon.command(&["run", "s.js"]);
     let child = command.stdin(terminal.try_clone().unwrap()).stderr(terminal).stdout(Stdio::piped()).spawn().unwrap();
@@ -89,7 +90,13 @@ fn pseudo_terminal() -> (File, File) {
     use std::os::fd::FromRawFd;
     use std::ptr::null_mut;
     unsafe extern "C" {
-        fn openpty(ours: *mut c_int, theirs: *mut c_int, name: *mut c_void, modes: *mut c_void, size: *mut c_void) -> c_int;
+        fn openpty(
+            ours: *mut c_int,
+            theirs: *mut c_int,
+            name: *mut c_void,
+            modes: *mut c_void,
+            size: *mut c_void,
+        ) -> c_int;
     }
     let (mut ours, mut theirs) = (0, 0);
     // SAFETY: the last three arguments may be null, and on success both descriptors are new and ours to own.

@@ -21,7 +21,8 @@ fn a_recorded_run_replays_and_is_in_the_audit_log() {
     assert_contains(&export, "\"actor\":\"cli\"");
     let key = cordon.cli(&["audit", "key"]).success().stdout;
     let auditor = Cordon::unconfigured();
-    let verify = |export: &str| auditor.cli_with_stdin(&["audit", "verify", "-", "--public-key", key.trim()], export).code;
+    let verify =
+        |export: &str| auditor.cli_with_stdin(&["audit", "verify", "-", "--public-key", key.trim()], export).code;
     assert_eq!([verify(&export), verify(&export.replace("fx.echo", "fx.book"))], [0, 1]);
     assert!(!auditor.path("data").exists());
 }
@@ -29,9 +30,13 @@ fn a_recorded_run_replays_and_is_in_the_audit_log() {
 #[test]
 fn approvals_are_decided_beside_the_server() {
     let cordon = Cordon::serve(fixture() + &tenant() + "approve = [\"fx.book\"]\n");
-    let run = cordon.run("return Promise.all(['a', 'b'].map((item) => fx.book({ item }).then(() => 'ok', (e) => e.message)))");
+    let run = cordon
+        .run("return Promise.all(['a', 'b'].map((item) => fx.book({ item }).then(() => 'ok', (e) => e.message)))");
     let id = text(&run["id"]);
-    assert_contains(&cordon.cli(&["approvals"]).success().stdout, &format!("{id} 2  acme  fx.book  {{\"item\":\"b\"}}"));
+    assert_contains(
+        &cordon.cli(&["approvals"]).success().stdout,
+        &format!("{id} 2  acme  fx.book  {{\"item\":\"b\"}}"),
+    );
     cordon.cli(&["approvals", "approve", id, "1"]).success();
     cordon.cli(&["approvals", "deny", id, "2", "--reason", "over budget"]).success();
     assert_eq!(cordon.cli(&["approvals", "approve", id, "2"]).code, 1);

@@ -43,7 +43,12 @@ fn a_question_past_the_limit_is_refused_and_a_long_name_is_unknown() {
 #[test]
 fn invalid_arguments_say_what_to_change() {
     let message = shared().error("await fx.add({ a: '1', c: 2 })")["message"].clone();
-    for part in ["`a` is not of type \"number\"", "needs the property \"b\"", "takes no property \"c\"", "{ a: number; b: number }"] {
+    for part in [
+        "`a` is not of type \"number\"",
+        "needs the property \"b\"",
+        "takes no property \"c\"",
+        "{ a: number; b: number }",
+    ] {
         assert_contains(text(&message), part);
     }
 }
@@ -52,7 +57,10 @@ fn invalid_arguments_say_what_to_change() {
 fn the_command_line_lists_searches_and_declares() {
     let cordon = Cordon::new(fixture() + &tenant());
     assert_eq!(cordon.cli(&["tools"]).success().stdout.lines().count(), 20);
-    assert_eq!(cordon.cli(&["tools", "convert", "currency"]).stdout, "fx.getExchangeRate  Converts between currencies\n");
+    assert_eq!(
+        cordon.cli(&["tools", "convert", "currency"]).stdout,
+        "fx.getExchangeRate  Converts between currencies\n"
+    );
     assert_eq!(cordon.cli(&["tools", "book", "--json"]).json()["tools"][0]["read_only"], false);
     assert_contains(&cordon.cli(&["tools", "--types"]).stdout, "b: number }): Promise<{ sum: number }>;");
 }

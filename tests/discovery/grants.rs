@@ -29,7 +29,8 @@ fn what_is_not_granted_changes_no_answer() {
         tools.export = { echo = true }
     "#;
     let tenant = tenant_with("acme", ACME, &["crm.*"]) + "deny = [\"crm.payroll*\", \"crm.get_user\"]\n";
-    let (bare, full) = (Cordon::serve(format!("{granted}{tenant}")), Cordon::serve(format!("{granted}{others}{tenant}")));
+    let (bare, full) =
+        (Cordon::serve(format!("{granted}{tenant}")), Cordon::serve(format!("{granted}{others}{tenant}")));
     assert_eq!(full.value(EVERY_ANSWER), bare.value(EVERY_ANSWER));
     assert_eq!(full.get("/v1/tools.d.ts").text, bare.get("/v1/tools.d.ts").text);
     let hint = |cordon: &Cordon| cordon.error("crm.export_al()")["message"].clone();
@@ -46,16 +47,22 @@ fn grants_name_the_original_and_not_the_rename() {
 #[test]
 fn the_config_and_then_a_trusted_hint_say_what_is_read_only() {
     let config = fixture() + "tools.echo.read_only = false\n" + &Fixture::default().table("wary");
-    let cordon = Cordon::new(config + "trust_hints = false\ntools.echo.read_only = true\n" + &tenant_with("acme", ACME, &["*.add", "*.echo"]));
+    let cordon = Cordon::new(
+        config
+            + "trust_hints = false\ntools.echo.read_only = true\n"
+            + &tenant_with("acme", ACME, &["*.add", "*.echo"]),
+    );
     let listed = cordon.cli(&["tools", "--json"]).json();
-    let read_only: Vec<_> = items(&listed["tools"]).iter().filter(|tool| tool["read_only"] == true).map(|tool| &tool["name"]).collect();
+    let read_only: Vec<_> =
+        items(&listed["tools"]).iter().filter(|tool| tool["read_only"] == true).map(|tool| &tool["name"]).collect();
     assert_eq!(read_only, ["fx.add", "wary.echo"]);
 }
 
 #[test]
 fn client_tools_are_found_like_any_other_and_need_no_grant() {
     let tools = json!([{"name": "ask-user", "description": "Asks the person", "input_schema": {"properties": {"q": {"type": "string"}}}}]);
-    let code = "[Object.keys(tools.client), (await searchTools('person'))[0].name, await describeTool('client.ask_user')]";
+    let code =
+        "[Object.keys(tools.client), (await searchTools('person'))[0].name, await describeTool('client.ask_user')]";
     let found = shared().value_with(code, json!({"client_tools": tools, "allow": []}));
     assert_eq!((&found[0], &found[1]), (&json!(["ask_user"]), &json!("mcp__client__ask_user")));
     assert_contains(text(&found[2]), "q?: string");

@@ -68,15 +68,16 @@ test("every operation is offered, and has a schema that compiles", async (t) => 
   t.diagnostic(`${operations.length} operations`);
 });
 
-test("plain language finds the right operation among the first five", async (t) => {
-  const { queries } = readJson("queries.json");
-  const code = "Promise.all(variables.queries.map((query) => searchTools(query, { limit: 5 })))";
-  const found = await value(code, { queries: Object.keys(queries) });
-  const missed = Object.keys(queries).filter((query, at) => !found[at].some(({ name }) => name === key(queries[query])));
-  t.diagnostic(`${30 - missed.length} of 30; missed: ${missed.join("; ")}`);
-  assert.equal(found.length, 30);
-  assert.ok(missed.length <= 3, missed.join("; "));
-});
+for (const [set, least] of [["queries", 27], ["held_out", 24]]) {
+  test(`plain language finds the right operation among the first five: ${set}`, async (t) => {
+    const wanted = readJson("queries.json")[set];
+    const queries = Object.keys(wanted);
+    const found = await value("Promise.all(variables.queries.map((q) => searchTools(q, { limit: 5 })))", { queries });
+    const missed = queries.filter((query, at) => !found[at].some(({ name }) => name === key(wanted[query])));
+    t.diagnostic(`${queries.length - missed.length} of ${queries.length}`);
+    assert.ok(queries.length - missed.length >= least, `missed: ${missed.join("; ")}`);
+  });
+}
 
 test("the declarations pass tsc --strict, and catch mistakes", () => {
   compiles(

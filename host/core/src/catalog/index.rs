@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use super::names::{identifier, segments};
+use super::names::segments;
 use super::search::Postings;
 use super::tool::Spelling;
 use super::{CLIENT, Tool};
@@ -58,17 +58,14 @@ impl Paths {
         }
         let spell = |(tool, name): (usize, &Option<String>)| {
             let Some(name) = name else { return Spelling::default() };
-            let joined = identifier(name);
-            let nested: Vec<_> = segments(name).into_iter().map(identifier).collect();
-            Spelling {
-                joined: if self.add(&[joined.as_str()], tool) { joined } else { name.clone() },
-                nested: if self.add(&nested, tool) {
-                    nested
-                } else {
-                    segments(name).into_iter().map(Into::into).collect()
-                },
-                shown: name.clone(),
+            let mut spelling = Spelling::preferred(name);
+            if !self.add(&[spelling.joined.as_str()], tool) {
+                spelling.joined = name.clone();
             }
+            if !self.add(&spelling.nested, tool) {
+                spelling.nested = segments(name).into_iter().map(Into::into).collect();
+            }
+            spelling
         };
         names.iter().enumerate().map(spell).collect()
     }

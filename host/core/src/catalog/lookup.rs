@@ -18,7 +18,28 @@ const COMPARED_CHARS: usize = 48;
 
 impl Catalog {
     pub(super) async fn member(&self, path: &[&str]) -> Option<Member> {
-        let Some((&first, rest)) = path.split_first() else { return Some(Member { group: true, ..Member::default() }) };
+        let path = self.unprefixed(path);
+        match self.spelt(&path).await {
+            None if self.loose_names && !path.contains(&"then") => Box::pin(self.loosely_spelt(&path)).await,
+            member => member,
+        }
+    }
+
+    /// `tools.mcp.crm` and `tools.mcp__crm` are `tools.crm`, unless a backend has such a name itself.
+    fn unprefixed<'a>(&self, path: &[&'a str]) -> Vec<&'a str> {
+        let (backend, rest) = match path {
+            ["mcp", backend, rest @ ..] => (Some(*backend), rest),
+            [first, rest @ ..] => (first.strip_prefix(KEY_PREFIX), rest),
+            [] => (None, path),
+        };
+        match backend.filter(|backend| self.source_spelt(backend).is_some() && self.source_spelt(path[0]).is_none()) {
+            Some(backend) => [&[backend], rest].concat(),
+            None => path.to_vec(),
+        }
+    }
+
+    async fn spelt(&self, path: &[&str]) -> Option<Member> {
+        let Some((&first, rest)) = path.split_first() else { return Some(Member::group()) };
         if path.contains(&"then") {
             return None;
         }
@@ -39,10 +60,35 @@ impl Catalog {
         {
             return Some(member);
         }
-        self.flat(path).await
+        self.flat(path).await.or_else(|| (path == ["mcp"]).then(Member::group))
+    }
+
+    async fn loosely_spelt(&self, path: &[&str]) -> Option<Member> {
+        let given = comparable(&path.concat());
+        let unprefixed = given.strip_prefix("mcp");
+        let mut found = Vec::new();
+        for shelf in self.shelves_of(self.sources().collect()).await {
+            let backend = comparable(shelf.name());
+            let names = [
+                given.strip_prefix(&backend),
+                unprefixed.and_then(|given| given.strip_prefix(&backend)),
+                shelf.is_flat().then_some(&*given),
+            ];
+            if names.contains(&Some("")) && !given.is_empty() {
+                return Some(Member::group());
+            }
+            found.extend(
+                shelf
+                    .tools()
+                    .filter(|tool| names.contains(&Some(&comparable(&tool.spelling.shown))))
+                    .map(|tool| tool.id.clone()),
+            );
+        }
+        (found.len() == 1).then(|| Member { tool: found.pop(), ..Member::default() })
     }
 
     pub(super) async fn members(&self, path: &[&str]) -> IndexSet<String> {
+        let path = &self.unprefixed(path)[..];
         let Some((&first, rest)) = path.split_first() else {
             let mut keys: IndexSet<_> = self.sources().map(|source| self.backend_key(&source.name)).collect();
             keys.extend(self.client.as_ref().map(|_| CLIENT.to_owned()));

@@ -53,11 +53,17 @@ pub struct Catalog {
     sources: Arc<[Arc<Source>]>,
     grants: Grants,
     client: Option<Arc<Index>>,
+    loose_names: bool,
 }
 
 impl Catalog {
     pub fn new(sources: Arc<[Arc<Source>]>, grants: Grants) -> Self {
-        Self { sources, grants, client: None }
+        Self { sources, grants, client: None, loose_names: false }
+    }
+
+    /// Whether a name that differs from just one tool's in case and punctuation alone reaches that tool.
+    pub fn with_loose_names(self, loose_names: bool) -> Self {
+        Self { loose_names, ..self }
     }
 
     /// Adds the namespace `client`.

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::index::Index;
 use super::names::{identifier, segments};
+use super::tool::Spelling;
 use super::{CLIENT, Source, Tool};
 use crate::config::Exposure;
 use crate::grants::Grants;
@@ -26,6 +27,12 @@ pub(super) struct Member {
     /// The path is the tool's name as it stands, not another spelling.
     #[serde(skip)]
     pub exact: bool,
+}
+
+impl Member {
+    pub fn group() -> Self {
+        Self { group: true, ..Self::default() }
+    }
 }
 
 impl<'a> Shelf<'a> {
@@ -58,14 +65,28 @@ impl<'a> Shelf<'a> {
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
-        self.index.iter().flat_map(|index| &index.tools).filter(|tool| self.shows(tool))
+        self.index.iter().flat_map(|index| &index.tools).filter(|tool| self.shows(tool)).map(|tool| self.as_seen(tool))
     }
 
     pub fn by_original_name(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.index.as_ref().ok()?.by_original_name(name).filter(|tool| self.shows(tool))
+        self.index.as_ref().ok()?.by_original_name(name).filter(|tool| self.shows(tool)).map(|tool| self.as_seen(tool))
     }
 
     pub fn tool_at(&self, path: &[&str]) -> Option<&Arc<Tool>> {
+        self.first_at(path).map(|tool| self.as_seen(tool))
+    }
+
+    /// An odd spelling would give away that a tool which the caller cannot see has the usual one.
+    pub fn as_seen<'t>(&self, tool: &'t Arc<Tool>) -> &'t Arc<Tool> {
+        let has = |path: &[&str]| self.first_at(path).is_some_and(|first| first.id == tool.id);
+        let is_free = |unrivalled: &&Arc<Tool>| {
+            let Spelling { joined, nested, .. } = &unrivalled.spelling;
+            has(&[joined]) && has(&nested.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        tool.unrivalled.as_ref().filter(is_free).unwrap_or(tool)
+    }
+
+    fn first_at(&self, path: &[&str]) -> Option<&Arc<Tool>> {
         let index = self.index.as_ref().ok()?;
         index.entry(path)?.tools.iter().map(|&at| &index.tools[at]).find(|tool| self.shows(tool))
     }
@@ -74,7 +95,7 @@ impl<'a> Shelf<'a> {
     pub fn tools_below(&self, path: &[&str]) -> impl Iterator<Item = &Arc<Tool>> {
         let group = self.index.as_ref().ok().and_then(|index| Some((index, index.entry(path)?)));
         let tools = group.into_iter().flat_map(|(index, entry)| entry.below.iter().map(|&at| &index.tools[at]));
-        tools.filter(|tool| self.shows(tool))
+        tools.filter(|tool| self.shows(tool)).map(|tool| self.as_seen(tool))
     }
 
     pub fn member(&self, path: &[&str]) -> Option<Member> {

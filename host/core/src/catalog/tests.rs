@@ -51,7 +51,8 @@ impl Scripted {
 fn catalog() -> (Catalog, [Arc<Scripted>; 2]) {
     let backends: [Arc<Scripted>; 2] = Default::default();
     let config = Arc::new(BackendConfig { flat: true, ..BackendKind::Sample.into() });
-    let source = |(name, backend): (&str, &Arc<Scripted>)| Arc::new(Source::new(name.into(), config.clone(), backend.clone()));
+    let source =
+        |(name, backend): (&str, &Arc<Scripted>)| Arc::new(Source::new(name.into(), config.clone(), backend.clone()));
     let sources = ["a", "b"].into_iter().zip(&backends).map(source).collect();
     (Catalog::new(sources, Grants::new(["*"].into_iter().collect(), Globs::default())), backends)
 }
@@ -80,7 +81,9 @@ async fn a_backend_is_listed_once_for_all_who_ask_and_again_when_it_changes() {
 async fn a_backend_that_was_down_is_tried_again() {
     let (catalog, [a, _]) = catalog();
     a.listing.send_replace(Some(Err("no route".into())));
-    assert!(matches!(catalog.resolve("a.x").await, Resolved::Unavailable(text) if text.contains("`a`") && text.contains("no route")));
+    assert!(
+        matches!(catalog.resolve("a.x").await, Resolved::Unavailable(text) if text.contains("`a`") && text.contains("no route"))
+    );
     a.offer("x", None);
     let recovery = async {
         while !matches!(catalog.resolve("a.x").await, Resolved::Tool(..)) {
@@ -123,7 +126,8 @@ type Node = { kids?: Node[] };"#
 
 #[tokio::test]
 async fn a_huge_schema_loses_detail_from_the_inside() {
-    let object = |inner: Value| json!({"properties": (0..30).map(|n| (format!("p{n}"), inner.clone())).collect::<Value>()});
+    let object =
+        |inner: Value| json!({"properties": (0..30).map(|n| (format!("p{n}"), inner.clone())).collect::<Value>()});
     let text = declaration(object(object(object(json!({"type": "string"}))))).await;
     assert!(text.len() < 1000 && text.contains("p29?: object"), "{text}");
 }

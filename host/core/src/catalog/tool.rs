@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
-use super::names::{accessor, identifier};
+use super::names::{accessor, identifier, segments};
 use super::schema::{Checker, Schema};
 use super::{declare, words};
 use crate::Json;
@@ -23,13 +23,15 @@ pub struct Tool {
     pub read_only: bool,
     pub exposure: Exposure,
     pub(super) spelling: Spelling,
+    /// If it lost a clash of names, itself as it is for a caller who cannot see the winner.
+    pub(super) unrivalled: Option<Arc<Tool>>,
     pub(super) input: Option<Schema>,
     pub(super) output: Option<Schema>,
     checker: OnceLock<Result<Checker, String>>,
 }
 
 /// The names that reach a tool within its namespace. A hidden tool has none.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Spelling {
     /// `seat-map.get`, after any `rename`.
     pub shown: String,
@@ -37,6 +39,13 @@ pub(super) struct Spelling {
     pub joined: String,
     /// `seat_map`, `get`.
     pub nested: Vec<String>,
+}
+
+impl Spelling {
+    pub fn preferred(name: &str) -> Self {
+        let nested = segments(name).into_iter().map(identifier).collect();
+        Self { shown: name.to_owned(), joined: identifier(name), nested }
+    }
 }
 
 impl Tool {
@@ -49,6 +58,10 @@ impl Tool {
     ) -> Self {
         let is_mcp = matches!(config.kind, BackendKind::McpStdio { .. } | BackendKind::McpHttp { .. });
         let configured = config.tools.get(&spec.name).and_then(|tool| tool.read_only);
+        let preferred = Some(Spelling::preferred(&spelling.shown))
+            .filter(|preferred| !spelling.shown.is_empty() && *preferred != spelling);
+        let unrivalled = preferred
+            .map(|preferred| Arc::new(Self::new(backend, config, spec.clone(), preferred, definitions.clone())));
         let schema = |text| Schema { text, definitions: definitions.clone() };
         Self {
             id: format!("{backend}.{}", spec.name),
@@ -59,6 +72,7 @@ impl Tool {
             exposure: config.exposure_of(&spec.name),
             name: spec.name,
             spelling,
+            unrivalled,
             input: spec.input_schema.map(schema),
             output: spec.output_schema.map(schema),
             checker: OnceLock::new(),

@@ -1,11 +1,45 @@
 //! Text into search terms and summaries.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::text::{clip, head};
 
-const STOP_WORDS: [&str; 30] = [
-    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how", "i", "in", "into",
-    "is", "it", "its", "of", "on", "or", "that", "the", "this", "to", "what", "which", "with",
+const STOP_WORDS: [&str; 40] = [
+    "a", "am", "an", "and", "any", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "have", "how",
+    "in", "into", "is", "it", "its", "of", "on", "or", "please", "some", "someone", "that", "the", "there", "this",
+    "to", "want", "was", "what", "which", "who", "with", "you",
 ];
+
+/// What people say, and what APIs call it.
+const SYNONYMS: [(&str, &str); 12] = [
+    ("add insert make new open post start write", "create"),
+    ("append attach create new", "add"),
+    ("display fetch load read retrieve see show view", "get"),
+    ("all browse enumerate show", "list"),
+    ("change edit modify patch rename set", "update"),
+    ("destroy drop erase remove", "delete"),
+    ("delete drop", "remove"),
+    ("find look lookup query", "search"),
+    ("abort stop", "cancel"),
+    ("execute invoke launch trigger", "run"),
+    ("ask", "request"),
+    ("i logged me mine my myself", "authenticated current"),
+];
+
+/// The other terms that may stand for a query's term.
+pub(super) fn synonyms(term: &str) -> &'static [String] {
+    static TABLE: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
+        let mut table = HashMap::<_, Vec<_>>::new();
+        for (said, meant) in SYNONYMS {
+            for word in terms(said, Side::Query) {
+                table.entry(word).or_default().extend(terms(meant, Side::Query));
+            }
+        }
+        table
+    });
+    TABLE.get(term).map_or(&[], Vec::as_slice)
+}
 
 /// Scripts that put no space between words.
 fn is_cjk(c: char) -> bool {

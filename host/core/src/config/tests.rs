@@ -90,7 +90,8 @@ fn a_credential_has_one_holder() {
 
 #[test]
 fn references_to_secrets_and_runs_go_only_where_they_can_be_filled_in() {
-    let (remote, child) = ("[backends.a]\nkind = 'mcp'\nurl = 'http://a'\n", "[backends.a]\nkind = 'mcp'\ncommand = ['a']\n");
+    let (remote, child) =
+        ("[backends.a]\nkind = 'mcp'\nurl = 'http://a'\n", "[backends.a]\nkind = 'mcp'\ncommand = ['a']\n");
     assert_refused(&format!("{remote}shared = true\nheaders.X = '${{secret:K}}'"), "shared");
     assert_refused(&format!("{remote}headers.X = '${{run:id}}'"), "`openapi` and `http`");
     assert_refused(&format!("{remote}headers.X = '${{run:user}}'"), "takes `tenant`");
@@ -98,7 +99,10 @@ fn references_to_secrets_and_runs_go_only_where_they_can_be_filled_in() {
 
     let config = load(&format!("{remote}headers.X = 'Bearer ${{TOKEN}}${{run:subject}}'")).unwrap();
     let BackendKind::McpHttp { remote, .. } = &config.backends["a"].kind else { panic!() };
-    assert_eq!(remote.headers["X"].0, [Piece::Text("Bearer ".into()), Piece::Environment(SECRET.into()), Piece::Subject]);
+    assert_eq!(
+        remote.headers["X"].0,
+        [Piece::Text("Bearer ".into()), Piece::Environment(SECRET.into()), Piece::Subject]
+    );
 }
 
 #[test]
@@ -133,16 +137,23 @@ fn a_tenants_own_backend_reaches_nothing_of_the_host() {
     ] {
         assert!(BackendConfig::from_tenant_json(&table).unwrap_err().starts_with(key), "{table}");
     }
-    let own = BackendConfig::from_tenant_json(&json!({"kind": "mcp", "url": "http://a", "headers": {"X": "${HOME}"}})).unwrap();
+    let own = BackendConfig::from_tenant_json(&json!({"kind": "mcp", "url": "http://a", "headers": {"X": "${HOME}"}}))
+        .unwrap();
     let BackendKind::McpHttp { remote, .. } = &own.kind else { panic!() };
     assert_eq!((own.trust_hints, &remote.headers["X"].0[..]), (false, &[Piece::Text("${HOME}".into())][..]));
 }
 
 #[test]
 fn a_tenant_sent_as_json_is_checked_like_the_file() {
-    assert_eq!(TenantConfig::from_json(&json!({"secrets": {"A": "${HOME}"}})).unwrap().secrets["A"].expose_secret(), "${HOME}");
+    assert_eq!(
+        TenantConfig::from_json(&json!({"secrets": {"A": "${HOME}"}})).unwrap().secrets["A"].expose_secret(),
+        "${HOME}"
+    );
     assert_eq!(TenantConfig::from_json(&json!({"weight": 0})).unwrap_err(), "`weight`: must be at least 1");
-    assert_eq!(TenantConfig::from_json(&json!({"alow": []})).unwrap_err(), "`alow`: unknown key; did you mean `allow`?");
+    assert_eq!(
+        TenantConfig::from_json(&json!({"alow": []})).unwrap_err(),
+        "`alow`: unknown key; did you mean `allow`?"
+    );
 }
 
 proptest::proptest! {

@@ -76,7 +76,10 @@ fn shared_definitions_are_followed_and_copied_only_as_needed() {
     let definitions = json!({"components": {"node": {"type": "array", "items": reference}, "other": {}}});
     let shared = schema(&json!({"properties": {"a": reference}}), Some(definitions));
     let alone = shared.standalone();
-    assert_eq!(alone.to_value().unwrap()["$defs"], json!({"node_0": {"type": "array", "items": {"$ref": "#/$defs/node_0"}}}));
+    assert_eq!(
+        alone.to_value().unwrap()["$defs"],
+        json!({"node_0": {"type": "array", "items": {"$ref": "#/$defs/node_0"}}})
+    );
     for schema in [shared, Schema { text: alone, definitions: None }] {
         let fits = |value| Checker::new(&schema).unwrap().check(&Json::of(&value)).is_ok();
         assert!(fits(json!({"a": [[]]})) && !fits(json!({"a": [[1]]})));
