@@ -100,11 +100,12 @@ pub(super) fn ensure(holds: bool, message: &str) -> Checked {
 
 pub(super) fn suggest(given: &str, known: &[&str]) -> String {
     let given = crate::text::head(given, 64).to_lowercase();
-    let likeness = |key: &str| strsim::jaro_winkler(&given, key) + strsim::normalized_damerau_levenshtein(&given, key);
+    let likeness =
+        |key: &str| strsim::jaro_winkler(&given, key) + 2.0 * strsim::normalized_damerau_levenshtein(&given, key);
     let Some(nearest) = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) else {
         return "none is allowed here".into();
     };
-    if likeness(nearest) > 1.3 {
+    if likeness(nearest) > 1.8 {
         format!("did you mean `{nearest}`?")
     } else {
         format!("the nearest is `{nearest}`, of: {}", known.join(", "))
