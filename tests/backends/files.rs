@@ -60,6 +60,8 @@ fn edits_that_overlap_in_time_all_hold_and_the_file_keeps_its_mode() {
     assert_fails(&cordon, failing, "tool_error error", "not in the file");
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "\u{FEFF}o\r\nT\r\nt\r\n");
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o440)).unwrap();
+    assert_fails(&cordon, "tools.fs.write({ path: 'src/a.ts', content: '' })", "tool_error error", "read-only");
 }
 
 #[test]

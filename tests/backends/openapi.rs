@@ -21,7 +21,7 @@ static SHOP: LazyLock<(Cordon, Web)> = LazyLock::new(|| {
         }
         _ => mirror(request),
     });
-    let keys = format!("spec = \"{}\"\nheaders = {{ X-Key = \"hush\" }}", web.url("/spec"));
+    let keys = format!("spec = \"{}\"\nheaders = {{ X-Key = \"hushed\" }}", web.url("/spec"));
     (Cordon::serve("[backends.shop]\nkind = \"openapi\"\n".to_owned() + &keys + &tenant()), web)
 });
 
@@ -39,7 +39,7 @@ fn parameters_go_where_and_how_they_are_declared() {
     assert_eq!(request["path"], "/v2/items/1000000000000000000000");
     assert_eq!(request["query"], "filter%5Ba%5D%5Bb%5D=c%20d&ids=1%7C2&where=%7B%22x%22%3A1%7D");
     let headers = ["x-trace", "x-key", "cookie", "accept"].map(|name| text(&request["headers"][name]));
-    assert_eq!(headers, ["p,q", "hush", "theme=a%3Bb", "application/json"]);
+    assert_eq!(headers, ["p,q", "hushed", "theme=a%3Bb", "application/json"]);
     assert_eq!(sent("getItem({ path: { id: '../{id}?x#%2e' } })")["path"], "/v2/items/..%2F%7Bid%7D%3Fx%23%252e");
 }
 

@@ -15,12 +15,13 @@ use crate::answer::unavailable;
 
 const REDACTED: &str = "[redacted]";
 /// Anything shorter would match ordinary words.
-const SHORTEST_IN_MESSAGES: usize = 4;
+const SHORTEST_IN_MESSAGES: usize = 6;
 /// A result is data, so only a match that cannot be chance is replaced there.
 const SHORTEST_IN_RESULTS: usize = 16;
 /// A call in flight may still hold a token that has since been replaced.
 const ISSUED_TOKENS_KEPT: usize = 6;
-const CREDENTIAL_WORDS: &[&str] = &["auth", "cookie", "credential", "key", "pass", "secret", "token"];
+/// How the name of a credential ends. `API_KEY` is one, and `KEYSPACE` and `AUTHOR` are not.
+const CREDENTIAL_ENDINGS: &[&str] = &["auth", "authorization", "cookie", "key", "pass", "password", "secret", "token"];
 
 pub struct Secrets {
     owner: Owner,
@@ -62,7 +63,7 @@ impl Secrets {
     /// Notes what to hide of the header, variable or field `name`.
     pub fn watch(&self, name: &str, template: &Template) {
         let name = name.to_ascii_lowercase();
-        let is_credential = CREDENTIAL_WORDS.iter().any(|word| name.contains(word));
+        let is_credential = CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending));
         let mut known = self.known.write();
         for piece in &template.0 {
             match piece {
@@ -157,14 +158,14 @@ mod tests {
     const LONG: &str = "sk/0123456789\"abcdef";
 
     fn secrets() -> Secrets {
-        let stored = [("LONG".to_owned(), LONG.into()), ("SHORT".to_owned(), "hush".into())];
+        let stored = [("LONG".to_owned(), LONG.into()), ("SHORT".to_owned(), "hushed".into())];
         Secrets::new(Owner { tenant: Some("acme".into()), secrets: Arc::new(stored.into()), brought_by_tenant: false })
     }
 
     #[test]
     fn a_template_names_the_secret_that_is_missing() {
         let template = |name: &str| Template(vec![Piece::Tenant, Piece::Subject, Piece::Secret(name.into())]);
-        assert_eq!(secrets().fill(&template("SHORT"), None).unwrap(), "acmehush");
+        assert_eq!(secrets().fill(&template("SHORT"), None).unwrap(), "acmehushed");
         assert_eq!(secrets().fill(&template("GONE"), None).unwrap_err().message, "the tenant has no secret GONE");
     }
 
@@ -172,13 +173,13 @@ mod tests {
     fn messages_lose_credentials_and_keep_ordinary_values() {
         let secrets = secrets();
         secrets.watch("Authorization", &Template(vec![Piece::Text("Bearer letmein".into())]));
-        secrets.watch("X-Region", &Template(vec![Piece::Text("north".into()), Piece::Secret("SHORT".into())]));
+        secrets.watch("X-Region", &Template(vec![Piece::Text("northern".into()), Piece::Secret("SHORT".into())]));
         secrets.watch_url(&"https://me:pa55word@api.example/?sig=s1gned".parse().unwrap());
         secrets.watch_command(&["serve", "--api-key", "fl4gged", "--token=j0ined", "public"].map(String::from));
         assert_eq!(secrets.redact("fl4gged j0ined public"), "[redacted] [redacted] public");
         assert_eq!(
-            secrets.redact("Bearer letmein, north, hush, pa55word, s1gned"),
-            "Bearer [redacted], north, [redacted], [redacted], [redacted]"
+            secrets.redact("Bearer letmein, northern, hushed, pa55word, s1gned"),
+            "Bearer [redacted], northern, [redacted], [redacted], [redacted]"
         );
     }
 
@@ -186,8 +187,11 @@ mod tests {
     fn results_lose_only_long_credentials_however_they_are_escaped() {
         let secrets = secrets();
         secrets.watch("X-A", &Template(vec![Piece::Secret("LONG".into()), Piece::Secret("SHORT".into())]));
-        let echoed = Json::parse(r#"["sk/0123456789\"abcdef","sk\/0123456789\"abcdef","hush"]"#.into()).unwrap();
+        secrets.watch("GIT_AUTHOR", &Template(vec![Piece::Environment("someone@example.com".into())]));
+        let author = Json::of("someone@example.com");
+        assert_eq!(secrets.redact_reply(Payload::Json(author.clone()), false).to_json(), author);
+        let echoed = Json::parse(r#"["sk/0123456789\"abcdef","sk\/0123456789\"abcdef","hushed"]"#.into()).unwrap();
         let redacted = secrets.redact_reply(Payload::Json(echoed), false).to_json();
-        assert_eq!(redacted.as_str(), r#"["[redacted]","[redacted]","hush"]"#);
+        assert_eq!(redacted.as_str(), r#"["[redacted]","[redacted]","hushed"]"#);
     }
 }

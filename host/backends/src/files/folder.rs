@@ -53,6 +53,9 @@ impl Folder {
             if target.file_name().is_none() || existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
                 return Err(io::Error::other("it is not a file"));
             }
+            if existing.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
+                return Err(io::Error::other("it is read-only"));
+            }
             let parent = target.parent().unwrap_or(Path::new(""));
             self.dir.create_dir_all(parent)?;
             let draft = parent.join(format!(".cordon-{}", Uuid::new_v4().simple()));

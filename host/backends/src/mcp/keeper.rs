@@ -13,7 +13,6 @@ use super::link::Endpoint;
 use super::session::Session;
 use crate::answer::unavailable;
 
-const IDLE_AFTER: Duration = Duration::from_secs(600);
 /// A server that crashes sooner than this after starting is in a crash loop.
 const STEADY_AFTER: Duration = Duration::from_secs(10);
 const CRASHES_FORGIVEN: u32 = 3;
@@ -28,6 +27,7 @@ struct Shared {
     endpoint: Box<dyn Endpoint>,
     revision: Arc<AtomicU64>,
     start_timeout: Duration,
+    idle_after: Duration,
     state: Mutex<State>,
     closed: CancellationToken,
 }
@@ -72,12 +72,18 @@ impl State {
 }
 
 impl Keeper {
-    pub fn new(endpoint: Box<dyn Endpoint>, revision: Arc<AtomicU64>, call_timeout: Duration) -> Self {
+    pub fn new(
+        endpoint: Box<dyn Endpoint>,
+        revision: Arc<AtomicU64>,
+        call_timeout: Duration,
+        idle_after: Duration,
+    ) -> Self {
         let start_timeout = call_timeout.clamp(START_TIMEOUT.0, START_TIMEOUT.1);
         Self(Arc::new(Shared {
             endpoint,
             revision,
             start_timeout,
+            idle_after,
             state: Mutex::default(),
             closed: CancellationToken::new(),
         }))
@@ -126,14 +132,74 @@ impl Shared {
 
     async fn close_when_idle(self: Arc<Self>, session: Weak<Session>) {
         while session.strong_count() > 0 {
-            sleep(IDLE_AFTER / 10).await;
+            sleep(self.idle_after / 10).await;
             let is_idle =
-                |open: &mut Open| open.last_used.elapsed() >= IDLE_AFTER && Arc::strong_count(&open.session) == 1;
+                |open: &mut Open| open.last_used.elapsed() >= self.idle_after && Arc::strong_count(&open.session) == 1;
             let mut state = self.state.lock().await;
             if let Some(idle) = state.open.take_if(is_idle) {
                 state.failures = 0;
                 idle.session.close().await;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use serde_json::json;
+    use tokio::sync::mpsc;
+
+    use super::*;
+    use crate::mcp::inbox::Inbox;
+    use crate::mcp::link::{Fault, Link, Outgoing};
+
+    /// Shakes hands, and reports each link that is closed.
+    struct Server(mpsc::UnboundedSender<()>);
+    struct Wire(Arc<Inbox>, mpsc::UnboundedSender<()>);
+
+    impl Endpoint for Server {
+        fn open(&self, inbox: Arc<Inbox>) -> Result<Arc<dyn Link>, ToolFailure> {
+            Ok(Arc::new(Wire(inbox, self.0.clone())))
+        }
+    }
+
+    #[async_trait]
+    impl Link for Wire {
+        async fn send(&self, message: Outgoing<'_>) -> Result<(), Fault> {
+            let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}});
+            self.0
+                .deliver(&json!({"jsonrpc": "2.0", "id": message.id, "result": hello}).to_string().into_bytes().into());
+            Ok(())
+        }
+
+        async fn close(&self) {
+            self.1.send(()).unwrap();
+        }
+    }
+
+    fn keeper(idle_after: Duration) -> (Keeper, mpsc::UnboundedReceiver<()>) {
+        let (report, closed) = mpsc::unbounded_channel();
+        (Keeper::new(Box::new(Server(report)), Arc::default(), Duration::MAX, idle_after), closed)
+    }
+
+    #[tokio::test]
+    async fn a_session_is_closed_once_it_lies_idle_and_never_while_it_is_held() {
+        let (keeper, mut closed) = keeper(Duration::from_millis(10));
+        let held = keeper.session().await.unwrap();
+        assert!(timeout(Duration::from_millis(100), closed.recv()).await.is_err());
+        drop(held);
+        timeout(Duration::from_secs(60), closed.recv()).await.unwrap();
+        assert!(keeper.session().await.unwrap().is_usable());
+    }
+
+    #[test]
+    fn the_delay_starts_after_the_forgiven_crashes_and_stays_short() {
+        let mut state = State::default();
+        for crashes in 1..100 {
+            state.note_failure(unavailable("crashed"), CRASHES_FORGIVEN);
+            assert_eq!(state.backing_off.is_some(), crashes > CRASHES_FORGIVEN);
+        }
+        assert!(state.backing_off.unwrap().0 <= Instant::now() + LONGEST_DELAY);
     }
 }

@@ -38,6 +38,7 @@ use crate::answer::{tool_error, unavailable};
 
 /// How often a server may ask to be called again with its own state before the call is given up.
 const MAX_ROUNDS: usize = 32;
+const IDLE_AFTER: Duration = Duration::from_secs(600);
 
 pub struct Mcp {
     keeper: Keeper,
@@ -49,7 +50,7 @@ impl Mcp {
     pub fn new(endpoint: impl Endpoint + 'static, call_timeout: Duration) -> Self {
         let revision = Arc::<AtomicU64>::default();
         Self {
-            keeper: Keeper::new(Box::new(endpoint), revision.clone(), call_timeout),
+            keeper: Keeper::new(Box::new(endpoint), revision.clone(), call_timeout, IDLE_AFTER),
             revision,
             offer: Mutex::default(),
         }

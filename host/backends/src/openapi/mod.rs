@@ -16,6 +16,7 @@ use cordon_core::limits::MIB;
 use cordon_core::run::ToolFailure;
 use http::Method;
 use tokio::sync::{OnceCell, Semaphore};
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use self::api::{Api, Setting};
@@ -25,8 +26,8 @@ use crate::net::{Request, Service, read_body};
 const MAX_SPEC_BYTES: usize = 128 * MIB;
 const MAX_TENANT_SPEC_BYTES: usize = 16 * MIB;
 
-/// A description's tree is many times its size, so only so many are read at once.
-static READERS: Semaphore = Semaphore::const_new(2);
+/// A description's tree is many times its size, so only so many large ones are read at once.
+static LARGE_READERS: Semaphore = Semaphore::const_new(2);
 
 pub struct OpenApi {
     spec: SpecSource,
@@ -54,9 +55,10 @@ impl OpenApi {
         let read = self.read().await;
         let (bytes, spec_url) = read.map_err(|failure| unavailable(format!("its spec cannot be read: {failure}")))?;
         let configured_headers = self.service.configured_headers();
-        let setting =
-            Setting { base_url: self.base_url.clone(), spec_url, configured_headers, max_bytes: self.max_bytes };
-        let turn = READERS.acquire().await.map_err(unavailable)?;
+        let (base_url, max_bytes, abandoned) = (self.base_url.clone(), self.max_bytes, CancellationToken::new());
+        let _abandon_on_drop = abandoned.clone().drop_guard();
+        let setting = Setting { base_url, spec_url, configured_headers, max_bytes, abandoned };
+        let turn = if bytes.len() > MIB { Some(LARGE_READERS.acquire().await) } else { None };
         let api = blocking(move || {
             let _turn = turn;
             Api::read(bytes, &setting)

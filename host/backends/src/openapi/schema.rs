@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use cordon_core::Json;
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
@@ -65,16 +66,18 @@ impl<'a> Schemas<'a> {
         Self { document, names: HashMap::new(), taken, unconverted: Vec::new(), warnings: IndexSet::new() }
     }
 
-    /// The document that the converted `$ref`s point into.
-    pub fn definitions(&mut self) -> Value {
+    /// The document that the converted `$ref`s point into. `spend` is told the size of each definition.
+    pub fn definitions(&mut self, mut spend: impl FnMut(usize) -> Result<(), String>) -> Result<Value, String> {
         let bytes = json!({"type": "string", "contentEncoding": "base64"});
         let file = json!({"data": bytes, "filename": {"type": "string"}, "type": {"type": "string"}});
         let mut definitions =
             json!({BINARY: {"anyOf": [bytes, {"type": "object", "properties": file, "required": ["data"]}]}});
         while let Some((name, schema)) = self.unconverted.pop() {
-            definitions[name] = self.convert(schema);
+            let converted = self.convert(schema);
+            spend(Json::of(&converted).size())?;
+            definitions[name] = converted;
         }
-        Value::Object(Map::from_iter([("$defs".to_owned(), definitions)]))
+        Ok(Value::Object(Map::from_iter([("$defs".to_owned(), definitions)])))
     }
 
     pub fn convert(&mut self, schema: &'a Value) -> Value {
@@ -188,7 +191,11 @@ mod tests {
     fn convert(document: Value) -> (Value, Value, Vec<String>) {
         let document = Document(document);
         let mut schemas = Schemas::new(&document);
-        (schemas.convert(&document.0["it"]), schemas.definitions(), schemas.warnings.into_iter().collect())
+        (
+            schemas.convert(&document.0["it"]),
+            schemas.definitions(|_| Ok(())).unwrap(),
+            schemas.warnings.into_iter().collect(),
+        )
     }
 
     #[test]
