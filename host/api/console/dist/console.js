@@ -27,7 +27,7 @@ var I,Aa,Ad,vt,mr,qn,Ta,In,Ra,yr,gr,Ma,Hi=Symbol.for("pv"),Nn={},Vn=[],Td=/^m(i|
 `)})}),O(Ce,{title:"Exports",children:O(ce,{label:"Exports",children:e.exports.join(`
 `)})}),O(Ce,{title:"SHA-256 of the component",children:O(ce,{label:"SHA-256",children:e.component_sha256})})]}),O("div",{class:"tall",children:O(Ce,{title:"WIT",children:O(ce,{label:"WIT",children:e.wit})})})]}):O(ee,{error:t})}var xb=[{name:"Compare five days of fares",code:`const days = [14, 15, 16, 17, 18].map((day) => \`2027-03-\${day}\`);
 
-// The five searches run at once, and only the answer leaves the sandbox.
+// The searches run at once. Only the answer leaves the sandbox.
 const fares = await Promise.all(days.map(async (depart_date) => {
   const { flights } = await rideclaw.flight.search({
     from_code: "SZX", to_code: "PEK", depart_date,
@@ -40,7 +40,7 @@ const fares = await Promise.all(days.map(async (depart_date) => {
 
 return require("lodash").minBy(fares.flat(), "price");
 `},{name:"Book a hotel, with approval",approveWrites:!0,code:`const stay = { check_in: "2027-03-14", check_out: "2027-03-16" };
-const { hotels } = await rideclaw.hotel.search({ destination: "\u5317\u4EAC", ...stay });
+const { hotels } = await rideclaw.hotel.search({ destination: "Beijing", ...stay });
 const { rooms } = await rideclaw.hotel.rooms({ hotel_id: hotels[0].hotel_id, ...stay });
 
 // This is a write, so the run pauses until somebody decides.

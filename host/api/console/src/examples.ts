@@ -12,7 +12,7 @@ const SAMPLE: Example[] = [
     name: "Compare five days of fares",
     code: `const days = [14, 15, 16, 17, 18].map((day) => \`2027-03-\${day}\`);
 
-// The five searches run at once, and only the answer leaves the sandbox.
+// The searches run at once. Only the answer leaves the sandbox.
 const fares = await Promise.all(days.map(async (depart_date) => {
   const { flights } = await rideclaw.flight.search({
     from_code: "SZX", to_code: "PEK", depart_date,
@@ -30,7 +30,7 @@ return require("lodash").minBy(fares.flat(), "price");
     name: "Book a hotel, with approval",
     approveWrites: true,
     code: `const stay = { check_in: "2027-03-14", check_out: "2027-03-16" };
-const { hotels } = await rideclaw.hotel.search({ destination: "北京", ...stay });
+const { hotels } = await rideclaw.hotel.search({ destination: "Beijing", ...stay });
 const { rooms } = await rideclaw.hotel.rooms({ hotel_id: hotels[0].hotel_id, ...stay });
 
 // This is a write, so the run pauses until somebody decides.

@@ -1,0 +1,79 @@
+// cordon beside its peers. Each gives every run a fresh sandbox.
+import { writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chart } from "./chart.mjs";
+import { ECHO, serve, tenant } from "./cordon.mjs";
+import { flights, peers } from "./peers.mjs";
+import { medians, quantile, sample, workloads } from "./timing.mjs";
+
+const ALL = Object.keys(peers);
+const QUICKJS = ["pi", "pi-inline", "quickjs-emscripten"];
+
+/** The workloads that the engine was tuned on. Any other is held to 1.0 of the fastest QuickJS peer. */
+const TARGETS = {
+  empty: [0.33, ALL],
+  chain: [0.5, ALL],
+  filter: [0.9, ALL],
+  table: [0.6, QUICKJS],
+  compute: [0.6, QUICKJS],
+};
+
+function start(extraTools = 0) {
+  const extra = Array.from({ length: extraTools }, (_, i) => `tools.report_${i} = { echo = true }\n`).join("");
+  return serve(`${tenant()}${ECHO}tools.flights = { result_file = "flights.json" }\n${extra}`, {
+    "flights.json": flights,
+  });
+}
+
+/** @param {import("./main.mjs").Report} report */
+export default async function (report) {
+  const cordon = await start();
+  const systems = { cordon };
+  for (const [name, start] of Object.entries(peers)) systems[name] = await start();
+
+  const table = {};
+  for (const [name, workload] of Object.entries(workloads)) {
+    table[name] = await medians(
+      Object.fromEntries(Object.entries(systems).map(([key, system]) => [key, [system, workload]])),
+    );
+  }
+  console.table(table);
+  const best = (workload, names) => Math.min(...names.map((name) => table[workload][name]));
+  for (const name of Object.keys(table)) {
+    const [target, against] = TARGETS[name] ?? [1, QUICKJS];
+    report(
+      `${name}, over the fastest ${against === ALL ? "" : "QuickJS "}peer`,
+      table[name].cordon / best(name, against),
+      target,
+    );
+  }
+  writeFileSync(
+    new URL("../docs/speed.svg", import.meta.url),
+    chart(Object.keys(TARGETS).map((name) => [name, table[name]])),
+  );
+
+  const clients = await cordon.connect(16);
+  const started = performance.now();
+  const runs = (await Promise.all(clients.map((client) => sample(client, workloads.empty, 3000)))).flat().length;
+  const msPerRun = (performance.now() - started) / runs;
+  report("empty runs a second, over 16 connections", 1000 / msPerRun);
+  report("throughput: time for a run, over the fastest peer's", msPerRun / best("empty", ALL), 0.125);
+
+  const spinning = clients.map((client) => client.post({ code: "while (true) {}", limits: { timeout_ms: 4000 } }));
+  await sleep(500);
+  // Paced, or a few long stalls would hide among thousands of quick runs.
+  const p99 = quantile(await sample(cordon, workloads.empty, 3000, 2), 0.99);
+  if ((await Promise.all(spinning)).some((run) => run.error?.kind !== "timeout"))
+    throw new Error("a spinning run ended early");
+  report("ms at p99, beside 16 spinning runs", p99);
+  report("neighbours: that, over the fastest peer's idle median", p99 / best("empty", ALL), 5);
+
+  const large = await start(2500);
+  const { few, many } = await medians({ few: [cordon, workloads.chain], many: [large, workloads.chain] });
+  report("catalog: chain with 2,500 tools, over the same with 2", many / few, 1.25);
+
+  const lodash = { code: 'require("lodash"); return 1 + 1', answer: "2" };
+  const { without, loaded } = await medians({ without: [cordon, workloads.empty], loaded: [cordon, lodash] });
+  report('ms that require("lodash") adds', loaded - without, 2);
+  for (const system of [...Object.values(systems), large]) await system.close?.();
+}
