@@ -10,6 +10,7 @@ mod discovery;
 mod durable;
 mod fixture;
 mod fuel;
+mod hostile;
 mod layers;
 mod libraries;
 mod mcp;

@@ -11,6 +11,8 @@ pub const MAX_JSON_DEPTH: usize = 128;
 pub const MAX_ARGUMENT_BYTES: usize = 4 * MIB;
 pub const MAX_RESULT_BYTES: usize = 16 * MIB;
 pub const MAX_RUN_RESULT_BYTES: usize = 256 * MIB;
+/// All that the host keeps for a run. It must stay well under the largest value that the store takes.
+pub const MAX_JOURNAL_BYTES: usize = 384 * MIB;
 pub const MAX_OUTPUT_CHARS: usize = 16 * MIB;
 pub const MAX_OUTPUT_ITEMS: usize = 100_000;
 pub const MAX_SESSION_VALUE_CHARS: usize = 262_144;

@@ -80,6 +80,8 @@ pub struct Profile {
     pub last_expression: LastExpression,
     /// MCP tools resolve to `{content, structuredContent, isError}`, even when they fail.
     pub whole_mcp_results: bool,
+    /// A name that differs from exactly one tool only in case and punctuation is that tool.
+    pub loose_names: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -72,6 +72,9 @@ pub trait Host: Send + Sync {
     /// Linear memory, within its cap, is about to reach `total` bytes, of which the first `shared` are the snapshot.
     async fn grow(&self, total: u64, shared: u64) -> Result<(), Halt>;
 
+    /// The guest's native stack, which is outside its memory cap, has about this many bytes resident.
+    fn stack_reached(&self, _bytes: u64) {}
+
     /// The guest has used `total` fuel so far. Called at each epoch tick and before each wait.
     fn burn(&self, total: u64) -> Result<(), Halt>;
 

@@ -6,7 +6,7 @@ const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
 /// Enough that QuickJS reaches the end of its own stack first, and throws a `RangeError` that a script can catch.
-const WASM_STACK: usize = 48 * MIB;
+pub const WASM_STACK: usize = 48 * MIB;
 /// What imports may use beyond that.
 const HOST_STACK: usize = MIB;
 

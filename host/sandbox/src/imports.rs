@@ -5,7 +5,7 @@ use wasmtime::component::{Linker, LinkerInstance};
 use wasmtime::{Engine, Result};
 
 use crate::bindings::{Event, Failure, Level, Question, Reading, Service};
-use crate::instance::{State, report_fuel};
+use crate::instance::{State, report_use};
 
 type Interface<'a> = LinkerInstance<'a, State>;
 
@@ -26,9 +26,9 @@ pub fn linker(engine: &Engine) -> Result<Linker<State>> {
 }
 
 fn catalog(mut interface: Interface) -> Result<()> {
-    interface.func_wrap_async("ask", |store, (question,): (Question,)| {
+    interface.func_wrap_async("ask", |mut store, (question,): (Question,)| {
         Box::new(async move {
-            report_fuel(&store)?;
+            report_use(&mut store)?;
             let answer = store.data().host.ask(question.into()).await?;
             Ok((answer.map(|json| json.as_str().to_owned()),))
         })
@@ -36,15 +36,15 @@ fn catalog(mut interface: Interface) -> Result<()> {
 }
 
 fn calls(mut interface: Interface) -> Result<()> {
-    interface.func_wrap_async("start", |store, (tool, arguments): (String, Vec<u8>)| {
+    interface.func_wrap_async("start", |mut store, (tool, arguments): (String, Vec<u8>)| {
         Box::new(async move {
-            report_fuel(&store)?;
+            report_use(&mut store)?;
             Ok((store.data().host.start_call(tool, arguments).await?.map_err(Failure::from),))
         })
     })?;
-    interface.func_wrap_async("next-event", |store, (timer_due,): (Option<u64>,)| {
+    interface.func_wrap_async("next-event", |mut store, (timer_due,): (Option<u64>,)| {
         Box::new(async move {
-            report_fuel(&store)?;
+            report_use(&mut store)?;
             Ok((Event::from(store.data().host.next_event(timer_due).await?),))
         })
     })

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use cordon_core::limits::{MAX_OUTPUT_CHARS, MIB};
 use cordon_core::sandbox::{Halt, Host, Job};
-use wasmtime::{AsContext, Engine, ResourceLimiterAsync, Result, Store, UpdateDeadline};
+use wasmtime::{AsContext, Engine, ResourceLimiterAsync, Result, Store, StoreContextMut, UpdateDeadline};
 
 use crate::bindings::{ScriptError, ScriptPre};
 use crate::engine::{CORE_INSTANCES, TABLE_ELEMENTS, TABLES};
+use crate::stack;
 
 /// The most that one call may copy out of the guest: all of the output, at four bytes a character.
 const MAX_COPY_BYTES: usize = 4 * MAX_OUTPUT_CHARS + MIB;
@@ -16,6 +17,9 @@ const MAX_COPY_BYTES: usize = 4 * MAX_OUTPUT_CHARS + MIB;
 /// A loop that calls nothing keeps its fuel in a register, where the host cannot see it. After this much, a few
 /// milliseconds' worth, it has to write it back.
 const FUEL_BETWEEN_READINGS: u64 = 20_000_000;
+
+/// Too little to fill much of a stack, and more than most calls use, which so pay for no system call.
+const FUEL_BETWEEN_STACK_READINGS: u64 = 200_000;
 
 pub struct State {
     pub host: Arc<dyn Host>,
@@ -25,6 +29,8 @@ pub struct State {
     pub snapshot_bytes: u64,
     /// The guest asked for memory and did not get it.
     pub memory_refused: bool,
+    /// The fuel that had been used when the stack was last measured.
+    stack_measured_at: u64,
 }
 
 pub struct Instance(Store<State>);
@@ -37,6 +43,7 @@ impl Instance {
             memory_limit: job.memory_bytes,
             snapshot_bytes: 0,
             memory_refused: false,
+            stack_measured_at: 0,
         };
         let mut store = Store::new(engine, state);
         store.set_fuel(job.fuel).expect("the engine counts fuel");
@@ -44,8 +51,8 @@ impl Instance {
         store.set_hostcall_fuel(MAX_COPY_BYTES);
         store.limiter_async(|state| state);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
-            report_fuel(&store)?;
+        store.epoch_deadline_callback(|mut store| {
+            report_use(&mut store)?;
             Ok(if store.data().host.should_yield() { UpdateDeadline::Yield(1) } else { UpdateDeadline::Continue(1) })
         });
         Self(store)
@@ -64,14 +71,24 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         // The guest has stopped, so there is nothing left to halt.
-        let _ = report_fuel(&self.0);
+        let _ = self.state().host.burn(fuel_used(&self.0));
     }
 }
 
-pub fn report_fuel(store: &impl AsContext<Data = State>) -> Result<(), Halt> {
+/// Tells the host what the guest has used, before it may be suspended. Call it only on the guest's own stack.
+pub fn report_use(store: &mut StoreContextMut<State>) -> Result<(), Halt> {
+    let fuel = fuel_used(store);
+    let state = store.data_mut();
+    if fuel.saturating_sub(state.stack_measured_at) > FUEL_BETWEEN_STACK_READINGS {
+        state.stack_measured_at = fuel;
+        state.host.stack_reached(stack::resident_bytes());
+    }
+    state.host.burn(fuel)
+}
+
+fn fuel_used(store: &impl AsContext<Data = State>) -> u64 {
     let store = store.as_context();
-    let left = store.get_fuel().expect("the engine counts fuel");
-    store.data().host.burn(store.data().fuel_limit.saturating_sub(left))
+    store.data().fuel_limit.saturating_sub(store.get_fuel().expect("the engine counts fuel"))
 }
 
 #[async_trait]

@@ -13,6 +13,7 @@ mod intl;
 mod outcome;
 mod shipped;
 mod snapshot;
+mod stack;
 mod ticker;
 
 use std::path::PathBuf;

@@ -63,6 +63,7 @@ impl Toolset for Codemode {
             limits: call.scope.config.dialects.codemode.limits,
             last_expression: LastExpression::OwnCall,
             whole_mcp_results: true,
+            loose_names: true,
             ..Profile::default()
         };
         let request =

@@ -19,7 +19,7 @@ use crate::time::{iso, now_ms};
 
 /// Filling this much memory in one instruction takes long enough to delay other runs.
 const LARGE_GUEST_BYTES: u64 = 16 * MIB as u64;
-/// A fiber's stack and the pages of the snapshot that any run dirties.
+/// A shallow stack and the pages of the snapshot that any run dirties.
 const INSTANCE_BYTES: u64 = MIB as u64 / 2;
 const MAX_WARNING_CHARS: usize = 1000;
 
@@ -132,6 +132,12 @@ impl Host for LiveHost {
         let usage = &mut run.enter()?.journal.usage;
         usage.peak_memory_bytes = usage.peak_memory_bytes.max(total);
         Ok(())
+    }
+
+    fn stack_reached(&self, bytes: u64) {
+        let held = &mut self.0.state.lock().stack_bytes;
+        self.0.memory.add(bytes.saturating_sub(*held));
+        *held = bytes.max(*held);
     }
 
     fn burn(&self, total: u64) -> Result<(), Halt> {

@@ -28,9 +28,11 @@ pub use self::supervisor::{Departure, Entrance};
 use crate::Json;
 use crate::catalog::Catalog;
 use crate::journal::{Document, Entry, Head, Journal, Playback, Seen};
+use crate::limits::{MAX_JOURNAL_BYTES, MIB};
 use crate::pool::{Account, Holding, Pace};
 use crate::recorder::Receipt;
-use crate::run::{Answer, CallId, RunStatus, Usage};
+use crate::request::{Placeholders, RunRequest};
+use crate::run::{Answer, CallId, ErrorKind, RunStatus, Usage};
 use crate::runner::Services;
 use crate::sandbox::Job;
 use crate::store::{FIRST_FENCE, NewRun, PendingCall, Save, Step};
@@ -76,7 +78,9 @@ struct State {
     answers: HashMap<CallId, Answer>,
     result_bytes: usize,
     calls_past_limit: usize,
+    journal_bytes: usize,
     guest_bytes: u64,
+    stack_bytes: u64,
     /// The script waits, and nothing but an answer from outside can wake it.
     is_idle: bool,
     /// The store may have signals that have not been read.
@@ -95,7 +99,8 @@ impl Execution {
         let (head, tenant) = (journal.head.clone(), caller.tenant.clone());
         let (stop, account) = (Arc::<StopSignal>::default(), services.pool.account(&tenant.name));
         let memory = services.pool.hold(&tenant.name, stop.clone());
-        memory.add((head.request.size() + journal.entries().iter().map(Entry::size).sum::<usize>()) as u64);
+        let journal_bytes = head.request.size() + journal.entries().iter().map(Entry::size).sum::<usize>();
+        memory.add(journal_bytes as u64);
         let outcomes = journal.calls().iter().filter_map(|line| line.settlement.as_ref()?.outcome.as_ref().ok());
         let state = State {
             playback: Playback::of(&journal),
@@ -109,7 +114,9 @@ impl Execution {
             answers: HashMap::new(),
             result_bytes: outcomes.map(|payload| payload.size()).sum(),
             calls_past_limit: 0,
+            journal_bytes,
             guest_bytes: 0,
+            stack_bytes: 0,
             is_idle: false,
             is_signalled: claim.is_some(),
             signals_seen: 0,
@@ -198,19 +205,21 @@ impl Execution {
 
     /// Adds to the journal, and counts it against the memory budget.
     fn append(&self, state: &mut State, entry: Entry) {
-        self.memory.add(entry.size() as u64);
+        let size = entry.size();
+        self.memory.add(size as u64);
+        state.journal_bytes += size;
         state.journal.push(entry);
+        if state.journal_bytes > MAX_JOURNAL_BYTES {
+            let most = MAX_JOURNAL_BYTES / MIB;
+            self.fail(ErrorKind::Memory.because(format!("a run's writes, results and output may come to {most} MiB")));
+        }
     }
 }
 
 impl Head {
     pub fn catalog(&self, caller: &Caller) -> Catalog {
-        let catalog = caller.catalog(self.request.allow.as_ref());
-        if self.request.client_tools.is_empty() {
-            catalog
-        } else {
-            catalog.with_client_tools(&self.request.client_tools)
-        }
+        let RunRequest { allow, client_tools, profile, .. } = &self.request;
+        caller.catalog(allow.as_ref()).with_client_tools(client_tools).with_loose_names(profile.loose_names)
     }
 
     fn job(&self, fuel: u64) -> Job {
@@ -218,11 +227,7 @@ impl Head {
         Job {
             code: request.code.clone(),
             variables: request.variables.clone(),
-            placeholders: if request.variables.is_some() {
-                profile.placeholders
-            } else {
-                crate::request::Placeholders::Off
-            },
+            placeholders: if request.variables.is_some() { profile.placeholders } else { Placeholders::Off },
             last_expression: profile.last_expression,
             backends: self.backends.clone(),
             modules: profile.modules.clone(),

@@ -184,7 +184,7 @@ impl Execution {
         for call in state.open_calls.values() {
             call.dispatch.close();
         }
-        self.memory.release(std::mem::take(&mut state.guest_bytes));
+        self.memory.release(std::mem::take(&mut state.guest_bytes) + std::mem::take(&mut state.stack_bytes));
     }
 
     fn ending_of(&self, outcome: Outcome) -> Ending {
@@ -216,7 +216,7 @@ impl Execution {
             Some(Stop::HandOver) => failed(ErrorKind::Interrupted, "the service stopped before the run ended"),
             // Ending it changes nothing in the store, but for the bill of a run that was erased.
             Some(Stop::Lost) => failed(ErrorKind::Interrupted, "the run was erased, or taken over by another replica"),
-            None => failed(ErrorKind::Internal, "the sandbox failed"),
+            None => failed(ErrorKind::Internal, "the host panicked; the service's log has the cause"),
         }
     }
 
