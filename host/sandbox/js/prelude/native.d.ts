@@ -17,7 +17,7 @@ export function job(): Job;
 
 // Bundled libraries
 
-export type CommonJs = (exports: any, require: (name: string) => any, module: { exports: any }) => void;
+export type CommonJs = (module: { exports: any }, exports: any, require: (name: string) => any) => void;
 
 /** The function expression in the file `vendor/….js`, read from its bytecode anew on each call. */
 export function vendor(name: string): CommonJs | undefined;

@@ -1,6 +1,7 @@
 // `text`, `image` and `exit`.
 
 import { String, TypeError } from "./builtins.js";
+import { warnOfUnhandledRejections } from "./failure.js";
 import { defineGlobals } from "./globals.js";
 import * as native from "./native.js";
 import { toJson } from "./values.js";
@@ -48,4 +49,9 @@ function readImage(value) {
   throw new TypeError('image() takes a base64 data: URL or an image block, {type: "image", data, mimeType}');
 }
 
-defineGlobals({ text, image, exit: () => native.exit() });
+function exit() {
+  warnOfUnhandledRejections(undefined);
+  native.exit();
+}
+
+defineGlobals({ text, image, exit });

@@ -23,7 +23,7 @@ const getTime = unbind(Date.prototype.getTime);
 const toISOString = unbind(Date.prototype.toISOString);
 const forEachEntry = unbind(Map.prototype.forEach);
 const forEachItem = unbind(Set.prototype.forEach);
-const [has, add, remove] = [Set.prototype.has, Set.prototype.add, Set.prototype.delete].map(unbind);
+const [has, add, remove] = [Set.prototype.has, Set.prototype.add, Set.prototype.delete].map((method) => unbind(method));
 const typedArray = Object.getPrototypeOf(Uint8Array.prototype);
 const typedLength = getter(typedArray, "length");
 
