@@ -1,16 +1,15 @@
-//! Changes to tenants, their secrets and their own backends. Each is stored, applied and audited before it returns.
+//! Changes to tenants, their secrets and their own backends. Each is audited, then stored, then applied.
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Map, Value};
-use tokio::sync::MutexGuard;
 use uuid::Uuid;
 
 use super::directory::Inputs;
 use super::settings::{Record, seal};
 use super::{Directory, TokenHash};
 use crate::config::{BackendConfig, TenantConfig, check_backend_name, check_name, check_secret_name};
-use crate::store::{SettingKind, StoreResult};
+use crate::store::{RunQuery, Scope, SettingKind, StoreResult};
 use crate::{Refusal, RefusalCode};
 
 const MAX_SECRET_BYTES: usize = 64 << 10;
@@ -21,7 +20,7 @@ impl Directory {
         check_name(name).map_err(invalid)?;
         let config = TenantConfig::from_json(&table.clone().into()).map_err(invalid)?;
         config.secrets.iter().try_for_each(|(name, value)| check_secret(name, value))?;
-        let inputs = self.current().await?;
+        let mut inputs = self.current().await?;
         refuse_if_of_file(&inputs, name)?;
         if inputs.of_store.get(name).is_some_and(|settings| settings.deleted) {
             return Err(conflict(format!("tenant `{name}` is being deleted; repeat the DELETE to finish that")));
@@ -30,6 +29,7 @@ impl Directory {
             return Err(conflict("another tenant has one of these tokens or HMAC key ids"));
         }
 
+        self.audit(actor, name, "tenant.put", name).await?;
         table.remove("secrets");
         for (key, tokens) in [("tokens", &config.tokens), ("approver_tokens", &config.approver_tokens)] {
             table.insert(key.into(), tokens.iter().map(|token| TokenHash::configured(token).to_configured()).collect());
@@ -40,35 +40,39 @@ impl Directory {
         let existing = self.entry(name).ok().and_then(|entry| entry.incarnation);
         let record = Record::Live { incarnation: existing.unwrap_or_else(Uuid::now_v7), table: table.into() };
         let created = self.put(name, SettingKind::Tenant, "", &record).await?;
-        self.conclude(inputs, actor, name, "tenant.put", name).await?;
+        self.catch_up(&mut inputs).await?;
         Ok(created)
     }
 
     /// Refuses a tenant's credentials from now on, ahead of its erasure.
     pub async fn shut_out(&self, actor: &str, name: &str) -> Result<(), Refusal> {
-        let inputs = self.current().await?;
+        let mut inputs = self.current().await?;
         refuse_if_of_file(&inputs, name)?;
-        if !inputs.of_store.contains_key(name) {
-            return Ok(());
+        if !inputs.of_store.contains_key(name) && !self.has_left_data(name).await? {
+            return Err(no_tenant(name));
         }
+        self.audit(actor, name, "tenant.delete", name).await?;
         self.put(name, SettingKind::Tenant, "", &Record::Deleted).await?;
-        self.conclude(inputs, actor, name, "tenant.delete", name).await
+        Ok(self.catch_up(&mut inputs).await?)
     }
 
     /// It takes the place of a secret of that name in the file.
     pub async fn put_secret(&self, actor: &str, tenant: &str, name: &str, value: &SecretString) -> Result<(), Refusal> {
         check_secret(name, value)?;
-        let inputs = self.current().await?;
+        let mut inputs = self.current().await?;
         self.entry(tenant)?;
+        self.audit(actor, tenant, "secret.put", name).await?;
         self.put(tenant, SettingKind::Secret, name, &value.expose_secret()).await?;
-        self.conclude(inputs, actor, tenant, "secret.put", name).await
+        Ok(self.catch_up(&mut inputs).await?)
     }
 
     pub async fn delete_secret(&self, actor: &str, tenant: &str, name: &str) -> Result<(), Refusal> {
-        let inputs = self.current().await?;
+        let mut inputs = self.current().await?;
         let entry = self.entry(tenant)?;
-        if self.store.delete_setting(tenant, SettingKind::Secret, name).await? {
-            self.conclude(inputs, actor, tenant, "secret.delete", name).await
+        if entry.settings.secrets.contains_key(name) {
+            self.audit(actor, tenant, "secret.delete", name).await?;
+            self.store.delete_setting(tenant, SettingKind::Secret, name).await?;
+            Ok(self.catch_up(&mut inputs).await?)
         } else if entry.config.secrets.contains_key(name) {
             Err(conflict(format!("secret `{name}` is set in the config file; remove it there")))
         } else {
@@ -80,41 +84,37 @@ impl Directory {
     pub async fn put_backend(&self, actor: &str, tenant: &str, name: &str, table: &Value) -> Result<bool, Refusal> {
         check_backend_name(name).map_err(invalid)?;
         BackendConfig::from_tenant_json(table).map_err(invalid)?;
-        let inputs = self.current().await?;
+        let mut inputs = self.current().await?;
         self.entry(tenant)?;
         if inputs.offer.backends.contains_key(name) {
             return Err(conflict(format!("the config file has a backend `{name}`")));
         }
+        self.audit(actor, tenant, "backend.put", name).await?;
         let created = self.put(tenant, SettingKind::Backend, name, table).await?;
-        self.conclude(inputs, actor, tenant, "backend.put", name).await?;
+        self.catch_up(&mut inputs).await?;
         Ok(created)
     }
 
     pub async fn delete_backend(&self, actor: &str, tenant: &str, name: &str) -> Result<(), Refusal> {
-        let inputs = self.current().await?;
-        if !self.store.delete_setting(tenant, SettingKind::Backend, name).await? {
+        let mut inputs = self.current().await?;
+        if !self.entry(tenant)?.settings.backends.contains_key(name) {
             return Err(no_backend(tenant, name));
         }
-        self.conclude(inputs, actor, tenant, "backend.delete", name).await
+        self.audit(actor, tenant, "backend.delete", name).await?;
+        self.store.delete_setting(tenant, SettingKind::Backend, name).await?;
+        Ok(self.catch_up(&mut inputs).await?)
+    }
+
+    /// As a tenant does that was taken out of the file.
+    async fn has_left_data(&self, name: &str) -> StoreResult<bool> {
+        self.recorder.flush().await?;
+        let scope = Scope { tenant: Some(name.to_owned()), subject: None };
+        let runs = self.store.runs(&RunQuery { scope, limit: 1, ..RunQuery::default() }).await?;
+        Ok(!runs.is_empty() || !self.store.keys(name, None, 1).await?.is_empty())
     }
 
     async fn put(&self, tenant: &str, kind: SettingKind, name: &str, value: &impl Serialize) -> StoreResult<bool> {
         self.store.put_setting(seal(&self.keyring, tenant, kind, name, value)).await
-    }
-
-    /// The change is in the store by now, so it is audited even if reading it back fails.
-    async fn conclude(
-        &self,
-        mut inputs: MutexGuard<'_, Inputs>,
-        actor: &str,
-        tenant: &str,
-        change: &'static str,
-        target: &str,
-    ) -> Result<(), Refusal> {
-        let applied = self.catch_up(&mut inputs).await;
-        drop(inputs);
-        self.audit(actor, tenant, change, target).await?;
-        Ok(applied?)
     }
 }
 
@@ -131,6 +131,10 @@ fn refuse_if_of_file(inputs: &Inputs, name: &str) -> Result<(), Refusal> {
         return Err(conflict(format!("tenant `{name}` is defined in the config file; change it there")));
     }
     Ok(())
+}
+
+pub(super) fn no_tenant(name: &str) -> Refusal {
+    RefusalCode::NotFound.because(format!("there is no tenant `{name}`"))
 }
 
 pub(super) fn no_backend(tenant: &str, name: &str) -> Refusal {

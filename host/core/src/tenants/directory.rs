@@ -10,9 +10,11 @@ use parking_lot::RwLock;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::Tenant;
+use super::admin::no_tenant;
 use super::entry::{Entry, Offer};
 use super::roster::Roster;
 use super::settings::Settings;
+use crate::Refusal;
 use crate::audit::{Action, AuditEvent};
 use crate::backend::Connector;
 use crate::config::{Config, TenantConfig};
@@ -20,7 +22,6 @@ use crate::keyring::Keyring;
 use crate::recorder::Recorder;
 use crate::store::{Store, StoreResult};
 use crate::time::now_ms;
-use crate::{Refusal, RefusalCode};
 
 /// How often the store is asked what other processes changed.
 const POLL: Duration = Duration::from_millis(400);
@@ -29,7 +30,7 @@ const POLL: Duration = Duration::from_millis(400);
 pub struct Directory {
     pub(super) store: Arc<dyn Store>,
     pub(super) keyring: Arc<Keyring>,
-    recorder: Recorder,
+    pub(super) recorder: Recorder,
     /// What requests read. It is never held across a wait.
     pub(super) roster: RwLock<Roster>,
     /// Held for the whole of a change, so that changes apply in order.
@@ -95,8 +96,7 @@ impl Directory {
     }
 
     pub(super) fn entry(&self, name: &str) -> Result<Arc<Entry>, Refusal> {
-        let entry = self.roster.read().tenants.get(name).cloned();
-        entry.ok_or_else(|| RefusalCode::NotFound.because(format!("there is no tenant `{name}`")))
+        self.roster.read().tenants.get(name).cloned().ok_or_else(|| no_tenant(name))
     }
 
     /// As [`Self::entry`], with all that any process has changed until now.
@@ -130,7 +130,7 @@ impl Directory {
         Ok(())
     }
 
-    /// Returns once the entry is on disk.
+    /// Returns once the entry is on disk. It comes before its change, so that no crash leaves a change without one.
     pub(super) async fn audit(&self, actor: &str, tenant: &str, change: &'static str, target: &str) -> StoreResult<()> {
         self.recorder.audit(AuditEvent {
             at: now_ms(),

@@ -89,8 +89,8 @@ impl Directory {
             scope: Json::of(&scope).to_string(),
             created,
         };
-        self.store.put_key(key.clone()).await?;
         self.audit(actor, tenant, "key.issue", &key.id).await?;
+        self.store.put_key(key.clone()).await?;
         Ok(IssuedKey { key: scope.describe(key), token })
     }
 
@@ -103,10 +103,12 @@ impl Directory {
     }
 
     pub async fn revoke_key(&self, actor: &str, tenant: &str, id: &str) -> Result<(), Refusal> {
-        if !self.store.delete_key(tenant, id).await? {
+        if self.store.key(id).await?.is_none_or(|key| key.tenant != tenant) {
             return Err(RefusalCode::NotFound.because(format!("tenant `{tenant}` has no such key")));
         }
-        Ok(self.audit(actor, tenant, "key.revoke", id).await?)
+        self.audit(actor, tenant, "key.revoke", id).await?;
+        self.store.delete_key(tenant, id).await?;
+        Ok(())
     }
 
     pub(super) async fn authenticate_key(&self, token: &str, hash: &TokenHash) -> StoreResult<Option<Caller>> {

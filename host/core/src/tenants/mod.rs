@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::credentials::{Signer, TokenHash, check_subject};
 pub use self::directory::Directory;
 pub use self::keys::{IssuedKey, Key, KeyRequest};
-pub use self::view::{Origin, TenantView};
+pub use self::view::{TenantView, Terms};
 use crate::catalog::{Catalog, Source};
 use crate::config::TenantConfig;
 use crate::grants::{Globs, Grants};

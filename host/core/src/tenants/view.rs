@@ -11,6 +11,7 @@ use super::Directory;
 use super::admin::no_backend;
 use super::entry::Entry;
 use crate::Refusal;
+use crate::config::TenantConfig;
 use crate::grants::Globs;
 use crate::limits::LimitOverrides;
 use crate::run::Page;
@@ -25,40 +26,32 @@ pub enum Origin {
     Api,
 }
 
-/// A tenant's table, with names and counts in place of its secrets.
+/// The keys of a tenant's table that may be read back.
 #[derive(Debug, Serialize, ToSchema)]
-pub struct TenantView {
-    pub name: String,
-    pub origin: Origin,
-    pub allow: Globs,
-    pub deny: Globs,
-    pub approve: Globs,
-    pub limits: LimitOverrides,
-    pub weight: u32,
-    pub max_running: Option<usize>,
-    pub max_paused: u64,
-    pub disabled: bool,
-    pub runs_per_second: Option<f64>,
-    pub fuel_per_day: Option<u64>,
-    pub storage_mb: u64,
-    pub before_call: Option<String>,
-    pub after_call: Option<String>,
-    pub webhook: Option<String>,
-    pub has_hook_secret: bool,
-    pub token_count: usize,
-    pub approver_token_count: usize,
-    pub hmac_key_ids: Vec<String>,
-    pub secret_names: Vec<String>,
-    /// The names of its own backends.
-    pub backends: Vec<String>,
+#[serde(default)]
+pub struct Terms {
+    allow: Globs,
+    deny: Globs,
+    approve: Globs,
+    limits: LimitOverrides,
+    #[schema(minimum = 1)]
+    weight: u32,
+    #[schema(minimum = 1)]
+    max_running: Option<usize>,
+    max_paused: u64,
+    disabled: bool,
+    runs_per_second: Option<f64>,
+    fuel_per_day: Option<u64>,
+    #[schema(minimum = 1)]
+    storage_mb: u64,
+    before_call: Option<String>,
+    after_call: Option<String>,
+    webhook: Option<String>,
 }
 
-impl From<&Entry> for TenantView {
-    fn from(entry: &Entry) -> Self {
-        let config = &entry.config;
+impl From<&TenantConfig> for Terms {
+    fn from(config: &TenantConfig) -> Self {
         Self {
-            name: entry.name.clone(),
-            origin: if entry.incarnation.is_some() { Origin::Api } else { Origin::File },
             allow: config.allow.clone(),
             deny: config.deny.clone(),
             approve: config.approve.clone(),
@@ -73,6 +66,39 @@ impl From<&Entry> for TenantView {
             before_call: config.before_call.clone().map(without_credentials),
             after_call: config.after_call.clone().map(without_credentials),
             webhook: config.webhook.clone().map(without_credentials),
+        }
+    }
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self::from(&TenantConfig::default())
+    }
+}
+
+/// A tenant's table, with names and counts in place of its secrets.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct TenantView {
+    name: String,
+    origin: Origin,
+    #[serde(flatten)]
+    terms: Terms,
+    has_hook_secret: bool,
+    token_count: usize,
+    approver_token_count: usize,
+    hmac_key_ids: Vec<String>,
+    secret_names: Vec<String>,
+    /// The names of its own backends.
+    backends: Vec<String>,
+}
+
+impl From<&Entry> for TenantView {
+    fn from(entry: &Entry) -> Self {
+        let config = &entry.config;
+        Self {
+            name: entry.name.clone(),
+            origin: if entry.incarnation.is_some() { Origin::Api } else { Origin::File },
+            terms: config.into(),
             has_hook_secret: config.hook_secret.is_some(),
             token_count: config.tokens.len(),
             approver_token_count: config.approver_tokens.len(),
