@@ -1,7 +1,6 @@
 //! Reads request bodies within limits of size, time and memory.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
@@ -10,15 +9,12 @@ use cordon_core::RefusalCode;
 use cordon_core::limits::{MAX_REQUEST_BYTES, MIB};
 use http::StatusCode;
 use http_body_util::BodyExt;
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{timeout, timeout_at};
 
+use super::budgets::{Budgets, UNCOUNTED_BYTES};
 use crate::problem::Problem;
 use crate::server::Pace;
-
-/// A body up to this size costs no more than its connection does, and never waits.
-const UNCOUNTED_BYTES: usize = 64 << 10;
 
 /// For the bodies that one sender has on their way at once.
 const SENDER_BYTES: usize = 64 * MIB;
@@ -28,22 +24,22 @@ const UNPROVEN_BYTES: usize = 256 * MIB;
 
 #[derive(Clone, Copy)]
 pub enum Sender<'a> {
-    Admin,
-    Tenant(&'a str),
+    Proven(&'a str),
     /// Names an HMAC key of this tenant, as any stranger could.
     Unproven(&'a str),
 }
 
 pub struct Intake {
     patience: Duration,
-    /// A sender's budget exists while some request uses it.
-    budgets: Mutex<HashMap<String, Weak<Semaphore>>>,
-    unproven: Arc<Semaphore>,
+    proven: Budgets,
+    unproven: Budgets,
+    all_unproven: Arc<Semaphore>,
 }
 
 impl Intake {
     pub fn new(patience: Duration) -> Self {
-        Self { patience, budgets: Mutex::default(), unproven: Arc::new(Semaphore::new(UNPROVEN_BYTES)) }
+        let all_unproven = Arc::new(Semaphore::new(UNPROVEN_BYTES));
+        Self { patience, proven: Budgets::new(SENDER_BYTES), unproven: Budgets::new(SENDER_BYTES), all_unproven }
     }
 
     pub async fn read(&self, sender: Sender<'_>, mut body: Body) -> Result<Bytes, Problem> {
@@ -79,25 +75,14 @@ impl Intake {
 
     async fn reserve(&self, sender: Sender<'_>, bytes: usize) -> Vec<OwnedSemaphorePermit> {
         let budgets = match sender {
-            Sender::Admin => vec![self.budget(String::new())],
-            Sender::Tenant(name) => vec![self.budget(name.to_owned())],
-            Sender::Unproven(name) => vec![self.budget(format!("?{name}")), self.unproven.clone()],
+            Sender::Proven(tenant) => vec![self.proven.of(tenant)],
+            Sender::Unproven(tenant) => vec![self.unproven.of(tenant), self.all_unproven.clone()],
         };
         let mut permits = Vec::new();
         for budget in budgets {
             permits.extend(budget.acquire_many_owned(bytes as u32).await);
         }
         permits
-    }
-
-    fn budget(&self, sender: String) -> Arc<Semaphore> {
-        let mut budgets = self.budgets.lock();
-        budgets.get(&sender).and_then(Weak::upgrade).unwrap_or_else(|| {
-            budgets.retain(|_, budget| budget.strong_count() > 0);
-            let budget = Arc::new(Semaphore::new(SENDER_BYTES));
-            budgets.insert(sender, Arc::downgrade(&budget));
-            budget
-        })
     }
 }
 
@@ -135,7 +120,7 @@ mod tests {
 
         assert!(!reads_at_once(Sender::Unproven("a"), large_body(true)));
         assert!(reads_at_once(Sender::Unproven("a"), "{}".into()));
-        assert!(reads_at_once(Sender::Tenant("a"), large_body(true)));
+        assert!(reads_at_once(Sender::Proven("a"), large_body(true)));
         assert!(reads_at_once(Sender::Unproven("b"), large_body(true)));
         stalled.pop();
         assert!(reads_at_once(Sender::Unproven("a"), large_body(true)));

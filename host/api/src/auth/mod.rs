@@ -1,9 +1,11 @@
 //! The gate in front of every route that is not public. It leaves a [`Viewer`] and a bounded body in the request.
 
+mod budgets;
 mod identity;
 mod intake;
 mod jwks;
 mod jwt;
+mod outbox;
 pub mod resource;
 
 use std::time::Duration;
@@ -25,6 +27,7 @@ use http::{HeaderMap, StatusCode};
 pub use self::identity::Admin;
 use self::intake::{Intake, Sender};
 use self::jwt::Jwt;
+use self::outbox::Outbox;
 use crate::Api;
 use crate::extract::header;
 use crate::problem::Problem;
@@ -33,6 +36,7 @@ pub struct Gate {
     admin: Option<TokenHash>,
     jwt: Option<Jwt>,
     intake: Intake,
+    outbox: Outbox,
 }
 
 impl Gate {
@@ -41,6 +45,7 @@ impl Gate {
             admin: server.admin_token.as_ref().map(TokenHash::configured),
             jwt: server.jwt.clone().map(Jwt::new),
             intake: Intake::new(Duration::from_millis(server.connection_timeout_ms)),
+            outbox: Outbox::default(),
         }
     }
 }
@@ -49,8 +54,10 @@ pub async fn guard(State(api): State<Api>, request: Request, next: Next) -> Resp
     let (mut parts, body) = request.into_parts();
     match admit(&api, &parts, body).await {
         Ok((viewer, body)) => {
+            let (account, method) = (account(&viewer).to_owned(), parts.method.clone());
             parts.extensions.insert(viewer);
-            next.run(Request::from_parts(parts, body.into())).await
+            let response = next.run(Request::from_parts(parts, body.into())).await;
+            api.gate().outbox.send(&account, &method, response).await
         }
         Err(problem) => {
             let mut response = problem.into_response();
@@ -71,16 +78,21 @@ async fn admit(api: &Api, parts: &Parts, body: Body) -> Result<(Viewer, Bytes), 
     };
     let hash = TokenHash::of(token);
     let viewer = if api.gate().admin == Some(hash) {
+        named_subject(&parts.headers)?;
         Viewer::Admin { actor: "admin".into() }
     } else {
         settle(by_token(api, token, &hash).await?, &parts.headers)?
     };
-    let sender = match &viewer {
-        Viewer::Admin { .. } => Sender::Admin,
-        Viewer::Caller(caller) => Sender::Tenant(&caller.tenant.name),
-    };
-    let body = api.gate().intake.read(sender, body).await?;
+    let body = api.gate().intake.read(Sender::Proven(account(&viewer)), body).await?;
     Ok((viewer, body))
+}
+
+/// Whose budgets a request draws on.
+fn account(viewer: &Viewer) -> &str {
+    match viewer {
+        Viewer::Admin { .. } => budgets::ADMIN,
+        Viewer::Caller(caller) => &caller.tenant.name,
+    }
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -115,13 +127,14 @@ fn settle(mut caller: Caller, headers: &HeaderMap) -> Result<Viewer, Problem> {
     if caller.tenant.config.disabled {
         return Err(Problem::forbidden("this tenant is disabled"));
     }
-    if caller.principal.subject.is_none()
-        && let Some(subject) = header(headers, "cordon-subject")?
-    {
-        check_subject(subject)?;
-        caller.principal.subject = Some(subject.to_owned());
-    }
+    caller.principal.subject = caller.principal.subject.or(named_subject(headers)?);
     Ok(Viewer::Caller(caller))
+}
+
+pub fn named_subject(headers: &HeaderMap) -> Result<Option<String>, Problem> {
+    let Some(subject) = header(headers, "cordon-subject")? else { return Ok(None) };
+    check_subject(subject)?;
+    Ok(Some(subject.to_owned()))
 }
 
 fn proven(caller: Result<Option<Caller>, StoreError>) -> Result<Caller, Problem> {

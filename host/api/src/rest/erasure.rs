@@ -4,12 +4,14 @@ use axum::extract::State;
 use axum::response::NoContent;
 use cordon_core::store::{Erasure, Ownership};
 use cordon_core::tenants::Viewer;
+use http::HeaderMap;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::query::WhichTenant;
 use super::runs::RunPath;
 use crate::Api;
+use crate::auth::named_subject;
 use crate::extract::{Path, Query};
 use crate::problem::Problem;
 
@@ -48,10 +50,11 @@ pub async fn erase_session(
     Path(name): Path<String>,
     Query(tenant): Query<WhichTenant>,
     Query(WhichSubject { subject }): Query<WhichSubject>,
+    headers: HeaderMap,
 ) -> Result<NoContent, Problem> {
     let subject = match &viewer {
         Viewer::Caller(caller) => subject.or_else(|| caller.principal.subject.clone()),
-        Viewer::Admin { .. } => subject,
+        Viewer::Admin { .. } => subject.or(named_subject(&headers)?),
     };
     let owner = Ownership { tenant: tenant.resolve(&viewer, &api.directory)?, subject };
     api.runner.erase(&viewer, Erasure::Session { owner, name }).await?;

@@ -54,7 +54,7 @@ pub fn public_routes() -> OpenApiRouter<Api> {
         .routes(routes!(openapi::get_openapi))
 }
 
-/// A client that hangs up must not leave a change half made, or made and not audited.
+/// A client that hangs up must not leave a change half made.
 async fn see_through(request: Request, next: Next) -> Response {
     match tokio::spawn(next.run(request)).await {
         Ok(response) => response,

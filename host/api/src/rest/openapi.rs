@@ -1,13 +1,12 @@
 //! `/openapi.json`: what the handlers say of themselves, and what the gate adds to each.
 
-use std::sync::Arc;
-
 use axum::Extension;
 use cordon_core::Json;
+use serde_json::{Value, json};
 use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Object, OpenApi, Ref, RefOr, Required, Response, Type};
+use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, Required, Response, Type};
 
 use crate::problem::{self, Problem};
 
@@ -37,7 +36,7 @@ const REFUSALS: [(&str, &str); 8] = [
 struct Base;
 
 #[derive(Clone)]
-pub struct Description(Arc<OpenApi>);
+pub struct Description(Json);
 
 impl Description {
     pub fn new(public: OpenApi, mut guarded: OpenApi) -> Self {
@@ -46,7 +45,9 @@ impl Description {
         operations(&mut document).for_each(add_problems);
         let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
         document.components.get_or_insert_default().add_security_scheme(SCHEME, bearer);
-        Self(Arc::new(document))
+        let mut document = json!(document);
+        mark_unsigned(&mut document);
+        Self(Json::of(&document))
     }
 }
 
@@ -56,7 +57,7 @@ impl Description {
     responses((status = 200, body = Object, description = "OpenAPI 3.1.")),
 )]
 pub async fn get_openapi(Extension(description): Extension<Description>) -> axum::Json<Json> {
-    axum::Json(Json::of(&*description.0))
+    axum::Json(description.0)
 }
 
 fn operations(document: &mut OpenApi) -> impl Iterator<Item = &mut Operation> {
@@ -75,8 +76,20 @@ fn add_gate(operation: &mut Operation) {
             .parameter_in(ParameterIn::Header)
             .required(Required::False)
             .description(Some("The end user to act for. A credential that is bound to one ignores it."))
-            .schema(Some(Object::with_type(Type::String)));
+            .schema(Some(ObjectBuilder::new().schema_type(Type::String).min_length(Some(1))));
         operation.parameters.get_or_insert_default().push(subject.build().into());
+    }
+}
+
+/// utoipa gives unsigned integers the formats of signed ones, whose range ends too soon.
+fn mark_unsigned(part: &mut Value) {
+    if let (Some(format @ ("int32" | "int64")), true) = (part["format"].as_str(), part["minimum"].is_u64()) {
+        part["format"] = format!("u{format}").into();
+    }
+    match part {
+        Value::Object(members) => members.values_mut().for_each(mark_unsigned),
+        Value::Array(items) => items.iter_mut().for_each(mark_unsigned),
+        _ => {}
     }
 }
 

@@ -37,7 +37,9 @@ impl Traces {
         let carrier: HashMap<_, _> =
             traceparent.map(|value| ("traceparent".into(), value.into())).into_iter().collect();
         let caller = TraceContextPropagator::new().extract_with_context(&Context::new(), &carrier);
-        let builder = SpanBuilder::from_name("run").with_kind(SpanKind::Server).with_start_time(started);
+        // Calls are timed by the run's own clock, which stood still while it was queued or paused.
+        let origin = SystemTime::now() - milliseconds(run.usage.wall_ms);
+        let builder = SpanBuilder::from_name("run").with_kind(SpanKind::Server).with_start_time(started.min(origin));
         let mut span = builder.start_with_context(&self.tracer, &caller);
         if !span.is_recording() {
             return;
@@ -55,13 +57,13 @@ impl Traces {
         }
         let parent = Context::new().with_span(span);
         for call in &run.calls {
-            self.call_ended(call, started, &parent);
+            self.call_ended(call, origin, &parent);
         }
         parent.span().end();
     }
 
-    fn call_ended(&self, call: &Call, run_started: SystemTime, parent: &Context) {
-        let started = run_started + milliseconds(call.started_ms);
+    fn call_ended(&self, call: &Call, origin: SystemTime, parent: &Context) {
+        let started = origin + milliseconds(call.started_ms);
         let mut span = SpanBuilder::from_name(format!("call {}", call.tool))
             .with_kind(SpanKind::Client)
             .with_start_time(started)

@@ -1,13 +1,17 @@
 //! Tenants.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use axum::response::NoContent;
 use cordon_core::run::Page;
 use cordon_core::store::Erasure;
-use cordon_core::tenants::TenantView;
+use cordon_core::tenants::{TenantView, Terms};
 use http::StatusCode;
+use serde::Serialize;
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
 use super::{TenantPath, put_status};
 use crate::Api;
@@ -42,12 +46,28 @@ pub async fn get_tenant(
     Ok(Json(api.directory.describe_tenant(&name).await?))
 }
 
+/// The keys of `[tenants.NAME]`. Those that are not among the terms are never shown again.
+#[derive(Default, Serialize, ToSchema)]
+#[serde(default)]
+struct TenantTable {
+    #[serde(flatten)]
+    terms: Terms,
+    /// Each is the token itself, or `sha256:HEX`.
+    tokens: Vec<String>,
+    approver_tokens: Vec<String>,
+    /// By key id.
+    hmac_keys: BTreeMap<String, String>,
+    /// Added to those that the tenant has.
+    secrets: BTreeMap<String, String>,
+    hook_secret: Option<String>,
+}
+
 /// Make or replace a tenant
 ///
 /// A key that is left out takes its default. Issued keys, secrets and the tenant's own backends stay.
 #[utoipa::path(
     put, path = "/v1/admin/tenants/{name}", tag = "admin", params(TenantPath),
-    request_body = Object,
+    request_body = TenantTable,
     responses(
         (status = 200, body = TenantView, description = "It was replaced."),
         (status = 201, body = TenantView, description = "It was made."),
@@ -77,7 +97,6 @@ pub async fn delete_tenant(
     Path(TenantPath { name }): Path<TenantPath>,
 ) -> Result<NoContent, Problem> {
     api.directory.shut_out(&admin.actor, &name).await?;
-    // Even with no such tenant, since one that was taken out of the file leaves its data behind.
     api.runner.erase(&admin.into(), Erasure::Tenant(name)).await?;
     Ok(NoContent)
 }
