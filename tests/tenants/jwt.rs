@@ -1,0 +1,111 @@
+//! JWTs, and how a client learns where to get one.
+
+use std::time::Instant;
+
+use super::issuer::{ISSUER, Issuer, Key, claims, unsigned};
+use super::{assert_unknown, now, server};
+use crate::support::*;
+
+fn serve(issuer: &Issuer) -> Cordon {
+    Cordon::serve(server() + &issuer.setting() + &tenant())
+}
+
+#[test]
+fn a_jwt_stands_for_its_tenant_and_subject() {
+    let (ec, rsa) = (Key::ec(), Key::rsa());
+    let issuer = Issuer::start(vec![json!({"kty": "of-the-future"}), ec.jwk("ec"), rsa.jwk("rsa")]);
+    let cordon = serve(&issuer);
+    for token in [ec.sign("ec", &claims("acme", "u1")), rsa.sign("rsa", &claims("acme", "u1"))] {
+        let run = cordon.with_token(&token).with_header("cordon-subject", "u2").run("return 1");
+        assert_eq!([&run["tenant"], &run["subject"], &run["status"]], ["acme", "u1", "completed"]);
+    }
+    assert_eq!(issuer.web.seen().len(), 1);
+}
+
+#[test]
+fn a_jwt_with_any_fault_is_refused() {
+    let (key, shared) = (Key::ec(), Key::Shared("anyone-can-read-this-in-the-key-set"));
+    let marked = |id, name: &str, value: &str| {
+        let mut jwk = key.jwk(id);
+        jwk[name] = value.into();
+        jwk
+    };
+    let keys = vec![key.jwk("k"), shared.jwk("oct"), marked("enc", "use", "enc"), marked("pinned", "alg", "ES384")];
+    let issuer = Issuer::start(keys);
+    let cordon = serve(&issuer);
+    let good = claims("acme", "u1");
+    cordon.with_token(&key.sign("k", &good)).get("/v1/whoami").success();
+
+    let mut tokens = vec![
+        Key::ec().sign("k", &good),
+        key.sign("enc", &good),
+        key.sign("pinned", &good),
+        shared.sign("oct", &good),
+        unsigned(&json!({"alg": "none", "kid": "k"}), &good) + ".",
+    ];
+    for (claim, value) in [
+        ("iss", json!("https://other.example")),
+        ("aud", json!("mail")),
+        ("exp", json!(now() - 2)),
+        ("exp", json!(0)),
+        ("nbf", json!(now() + 600)),
+        ("org", json!("rival")),
+        ("sub", json!("")),
+    ] {
+        let mut faulty = good.clone();
+        faulty[claim] = value;
+        tokens.push(key.sign("k", &faulty));
+    }
+    for claim in ["iss", "aud", "exp", "org", "sub"] {
+        let mut faulty = good.clone();
+        faulty.as_object_mut().unwrap().remove(claim);
+        tokens.push(key.sign("k", &faulty));
+    }
+    tokens.iter().for_each(|token| assert_unknown(&cordon.with_token(token)));
+}
+
+#[test]
+fn a_new_key_is_fetched_and_unknown_ones_do_not_flood_the_issuer() {
+    let (old, new) = (Key::ec(), Key::ec());
+    let issuer = Issuer::start(vec![old.jwk("old")]);
+    let cordon = serve(&issuer);
+    let holder = |key: &Key, id: &str| cordon.with_token(&key.sign(id, &claims("acme", "u1")));
+    holder(&old, "old").get("/v1/whoami").success();
+
+    issuer.publish(vec![new.jwk("new")]);
+    let rotated = Instant::now();
+    holder(&new, "new").get("/v1/whoami").success();
+    assert_unknown(&holder(&old, "old"));
+    (0..30).for_each(|n| assert_unknown(&holder(&new, &format!("guess-{n}"))));
+    assert!(issuer.web.seen().len() as u64 <= 2 + rotated.elapsed().as_secs() / 5);
+}
+
+#[test]
+fn tokens_still_work_while_the_issuer_is_down() {
+    let key = Key::ec();
+    let issuer = Issuer::start(vec![key.jwk("k")]);
+    let cordon = serve(&issuer);
+    let holder = |id| cordon.with_token(&key.sign(id, &claims("acme", "u1")));
+    holder("k").get("/v1/whoami").success();
+    drop(issuer);
+    assert_unknown(&holder("unknown"));
+    holder("k").get("/v1/whoami").success();
+    cordon.get("/v1/whoami").success();
+}
+
+#[test]
+fn a_refusal_leads_an_oauth_client_to_the_issuer() {
+    let cordon = serve(&Issuer::start(Vec::new()));
+    let stranger = cordon.anonymous();
+    let metadata = "/.well-known/oauth-protected-resource/mcp";
+    let challenge = format!("Bearer resource_metadata=\"{}\"", cordon.url(metadata));
+    assert_eq!(stranger.post("/mcp", json!({})).header("www-authenticate"), challenge);
+    let document = stranger.get(metadata).json();
+    assert_eq!(
+        (text(&document["resource"]), &document["authorization_servers"]),
+        (&*cordon.url("/mcp"), &json!([ISSUER]))
+    );
+
+    stranger.get("/.well-known/oauth-authorization-server").refused(404, "not_found");
+    shared().anonymous().get(metadata).refused(404, "not_found");
+}

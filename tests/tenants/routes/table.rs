@@ -1,0 +1,81 @@
+//! Who may use each route. A new route needs a row here.
+
+use self::Access::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Run,
+    Approve,
+    Read,
+    Admin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Access {
+    Public,
+    /// Works for these roles, whoever holds them, and is 403 for the others.
+    Roles(&'static [Role]),
+    /// Works for every role, and shows a run only to its owners.
+    List,
+    /// Works on an owner's data for these roles. For anyone else that data does not exist.
+    Owned(&'static [Role]),
+    /// Works for any tenant's role. The tool call is refused, inside MCP, for a role that starts no runs.
+    Mcp,
+}
+
+const ALL: &[Role] = &[Role::Run, Role::Approve, Role::Read, Role::Admin];
+const RUNNER: &[Role] = &[Role::Run];
+const ADMIN: &[Role] = &[Role::Admin];
+const RUNNER_OR_ADMIN: &[Role] = &[Role::Run, Role::Admin];
+
+const SCRIPT: &str = r#"{"code": "await fx.echo({ ran: true })"}"#;
+const RUN_CODE: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+    "params": {"name": "run_code", "arguments": {"code": "await fx.echo({ ran: true })"}}}"#;
+const CODEMODE: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+    "params": {"name": "codemode", "arguments": {"code": "await fx.echo({ ran: true })"}}}"#;
+const BACKEND: &str = r#"{"kind": "mcp", "url": "https://crm.example/mcp"}"#;
+
+/// The method, the path as it is registered, a body that works, and who may send it.
+pub const ROUTES: &[(&str, &str, &str, Access)] = &[
+    ("GET", "/healthz", "", Public),
+    ("GET", "/readyz", "", Public),
+    ("GET", "/openapi.json", "", Public),
+    ("GET", "/.well-known/{*document}", "", Public),
+    ("GET", "/v1/whoami", "", Roles(ALL)),
+    ("GET", "/v1/boundary", "", Roles(ALL)),
+    ("GET", "/v1/tools", "", Roles(ALL)),
+    ("GET", "/v1/tools.d.ts", "", Roles(ALL)),
+    ("GET", "/v1/usage", "", List),
+    ("GET", "/v1/runs", "", List),
+    ("GET", "/v1/approvals", "", List),
+    ("POST", "/v1/runs", SCRIPT, Roles(RUNNER)),
+    ("POST", "/v1/blocks/run", SCRIPT, Roles(RUNNER)),
+    ("POST", "/mcp", RUN_CODE, Mcp),
+    ("POST", "/mcp/codemode", CODEMODE, Mcp),
+    ("POST", "/open/v1/mcp/code", RUN_CODE, Mcp),
+    ("POST", "/api/open/v1/mcp/code", RUN_CODE, Mcp),
+    ("GET", "/v1/runs/{id}", "", Owned(ALL)),
+    ("GET", "/v1/runs/{id}/output", "", Owned(ALL)),
+    ("GET", "/v1/runs/{id}/events", "", Owned(ALL)),
+    ("POST", "/v1/runs/{id}/cancel", "", Owned(RUNNER_OR_ADMIN)),
+    ("POST", "/v1/runs/{id}/undo", "", Owned(&[Role::Run, Role::Approve, Role::Admin])),
+    ("POST", "/v1/runs/{id}/calls/{call}/decision", r#"{"approve": false}"#, Owned(&[Role::Approve, Role::Admin])),
+    ("POST", "/v1/runs/{id}/calls/{call}/result", r#"{"value": 1}"#, Owned(RUNNER_OR_ADMIN)),
+    ("DELETE", "/v1/runs/{id}", "", Owned(RUNNER_OR_ADMIN)),
+    ("DELETE", "/v1/sessions/{name}", "", Owned(RUNNER_OR_ADMIN)),
+    ("DELETE", "/v1/subjects/{id}", "", Owned(RUNNER_OR_ADMIN)),
+    ("GET", "/metrics", "", Roles(ADMIN)),
+    ("GET", "/v1/admin/usage", "", Roles(ADMIN)),
+    ("GET", "/v1/admin/tenants", "", Roles(ADMIN)),
+    ("GET", "/v1/admin/tenants/{name}", "", Roles(ADMIN)),
+    ("PUT", "/v1/admin/tenants/{name}", "{}", Roles(ADMIN)),
+    ("POST", "/v1/admin/tenants/{name}/keys", "{}", Roles(ADMIN)),
+    ("GET", "/v1/admin/tenants/{name}/keys", "", Roles(ADMIN)),
+    ("DELETE", "/v1/admin/tenants/{name}/keys/{id}", "", Roles(ADMIN)),
+    ("PUT", "/v1/admin/tenants/{name}/secrets/{secret}", r#"{"value": "x"}"#, Roles(ADMIN)),
+    ("DELETE", "/v1/admin/tenants/{name}/secrets/{secret}", "", Roles(ADMIN)),
+    ("PUT", "/v1/admin/tenants/{name}/backends/{backend}", BACKEND, Roles(ADMIN)),
+    ("GET", "/v1/admin/tenants/{name}/backends/{backend}", "", Roles(ADMIN)),
+    ("DELETE", "/v1/admin/tenants/{name}/backends/{backend}", "", Roles(ADMIN)),
+    ("DELETE", "/v1/admin/tenants/{name}", "", Roles(ADMIN)),
+];
