@@ -63,7 +63,7 @@ fn what_is_not_supported_throws() {
         ("new Intl.DateTimeFormat().formatRange(0, 1)", "not supported"),
         ("new Intl.Collator('en', { collation: 'emoji' })", "emoji"),
         ("new Intl.DisplayNames('en', { type: 'calendar' })", "calendar"),
-        ("'é'.repeat(1e5).localeCompare('e')", "128 KiB"),
+        ("'é'.repeat(1e5).localeCompare('e')", "32 KiB"),
     ] {
         assert_throws(code, "RangeError", message);
     }

@@ -61,7 +61,7 @@ const DATES = {
   }),
 };
 
-// ICU4X has a later CLDR release than Node, and it changes London's generic name and others in French and Swedish.
+// ICU4X has a later CLDR release than Node, and it changes London's generic name and its short name in Swedish.
 const ZONE_NAMES = [
   ...cross({ timeZone: [...ZONES, "Europe/London"], timeZoneName: ["short", "long", "shortOffset", "longOffset"] }),
   ...cross({ timeZone: ZONES, timeZoneName: ["shortGeneric", "longGeneric"] }),
@@ -121,7 +121,7 @@ export function intlMatrix() {
     const numbers = `[0, -0.004, 1, 2.5, -1234.567, 99950, 123456789.125, 1e15].map(f.format), f.formatToParts(-12345.6).map((p) => p.type).join()`;
     return [
       ...Object.entries(DATES).map(([name, sets]) => snippet(`date ${name}`, "DateTimeFormat", sets, dates)),
-      ...(/^(en|zh|de|ja)-/.test(locale) ? [snippet("date zones", "DateTimeFormat", ZONE_NAMES, dates)] : []),
+      ...(locale !== "sv-SE" ? [snippet("date zones", "DateTimeFormat", ZONE_NAMES, dates)] : []),
       ...Object.entries(NUMBERS).map(([name, sets]) => snippet(`number ${name}`, "NumberFormat", sets, numbers)),
       snippet(
         "collation",

@@ -88,6 +88,8 @@ pub struct Dates {
     pub time_styles: ByStyle<Pattern>,
     /// Joins a date, `{1}`, to a time, `{0}`.
     pub glue: ByStyle<Pattern>,
+    /// East and west of Greenwich, such as `GMT+HH:mm`.
+    pub offsets: [String; 2],
     pub skeletons: BTreeMap<String, Pattern>,
     /// Adds a field, `{1}`, to a pattern that lacks it, `{0}`.
     pub appended: HashMap<char, Pattern>,

@@ -22,7 +22,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-const MAX_REQUEST_BYTES: usize = 128 << 10;
+const MAX_REQUEST_BYTES: usize = 32 << 10;
 const MAX_ERROR_CHARS: usize = 400;
 
 /// Which `Intl` service a request is for.

@@ -23,12 +23,12 @@ fn every_bundled_locale_formats_dates_and_numbers() {
 #[test]
 fn a_request_that_is_not_understood_is_refused() {
     use Service::*;
-    let deep = "[".repeat(100_000);
+    let deep = "[".repeat(30_000);
     for service in [Locale, Number, DateTime, Collator, Plural, RelativeTime, List, Case, DisplayName] {
         for request in ["", "null", "{}", r#"{"locales":[7],"options":{}}"#, &deep] {
             assert!(apply(service, request).is_err(), "{service:?} took {request:.20}");
         }
-        assert!(apply(service, &" ".repeat(MAX_REQUEST_BYTES + 1)).unwrap_err().contains("at most 128 KiB"));
+        assert!(apply(service, &" ".repeat(MAX_REQUEST_BYTES + 1)).unwrap_err().contains("at most 32 KiB"));
     }
 }
 

@@ -5,23 +5,37 @@ import { bundle, once } from "../modules/bundle.js";
 import { decodeUtf8, encodeUtf8 } from "../native.js";
 
 /**
- * Node reads either alphabet, skips what is in neither, and stops at the padding.
- * @param {string} text
+ * Decodes text as it is, and only if that fails cleans it up first, which is slow.
+ * @param {(text: string) => Uint8Array} decode
+ * @param {(text: string) => string} clean
+ * @returns {(text: string) => Uint8Array}
  */
-function fromBase64(text) {
-  const digits = text
-    .split("=", 1)[0]
-    .replaceAll("-", "+")
-    .replaceAll("_", "/")
-    .replace(/[^A-Za-z0-9+/]+/g, "");
-  return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
-}
+const forgiving = (decode, clean) => (text) => {
+  try {
+    return decode(text);
+  } catch {
+    return decode(clean(text));
+  }
+};
 
-/** @param {string} text */
-function fromHex(text) {
-  const end = text.search(/[^0-9a-f]|$/i);
-  return Uint8Array.fromHex(text.slice(0, end - (end % 2)));
-}
+// Node reads either alphabet, skips what is in neither, and stops at the padding.
+const fromBase64 = forgiving(
+  (text) => Uint8Array.fromBase64(text),
+  (text) => {
+    const digits = text
+      .split("=", 1)[0]
+      .replaceAll("-", "+")
+      .replaceAll("_", "/")
+      .replace(/[^A-Za-z0-9+/]+/g, "");
+    return digits.length % 4 === 1 ? digits.slice(0, -1) : digits;
+  },
+);
+
+// Node stops at the first pair that is not hex.
+const fromHex = forgiving(
+  (text) => Uint8Array.fromHex(text),
+  (text) => text.slice(0, text.search(/[^0-9a-f]|$/i) & ~1),
+);
 
 /** @typedef {{ read(text: string): Uint8Array, show(bytes: Uint8Array): string | undefined }} Codec */
 

@@ -2,8 +2,6 @@
 
 const { UTC, parse: parseIso } = Date;
 
-/** Forms that every engine reads alike. Days past the 28th may overflow their month, which only Node allows. */
-const PLAIN_ISO = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])(T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{3})?Z?)?$/;
 const ISO =
   /^(\d{4}|[+-]\d{6})(?:-(\d\d)(?:-(\d\d))?)?(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d+))?)?(?:Z|([+-])([01]\d|2[0-3]):?([0-5]\d))?)?$/i;
 /** A comment in parentheses, a number, a word or a sign. Other characters only separate them. */
@@ -32,7 +30,12 @@ const ZONE_HOURS = new Map(
  * @param {string} text
  */
 export function parseDate(text) {
-  if (PLAIN_ISO.test(text)) return parseIso(text);
+  // Most dates are ISO, perhaps with a space for the T, and the engine reads those many times faster.
+  // It would take a month or a day of zero for a year, though.
+  if (text[4] === "-" && text[7] === "-" && text[0] !== "0" && text.lastIndexOf("-00", 7) < 0) {
+    const time = parseIso(text[10] === " " ? `${text.slice(0, 10)}T${text.slice(11)}` : text);
+    if (!Number.isNaN(time)) return time;
+  }
   const iso = ISO.exec(text);
   if (!iso) return parseLoosely(text);
   const [, year, month = 1, day = 1, hour = 0, minute = 0, second = 0, fraction = "", sign, zoneHour, zoneMinute] = iso;

@@ -10,7 +10,10 @@ const { prototype, now, UTC } = EngineDate;
 /** @param {unknown[]} args */
 export function Date(...args) {
   if (!new.target) return new EngineDate().toString();
-  if (args.length === 1 && typeof args[0] === "string") args[0] = parseDate(args[0]);
+  if (args.length === 1) {
+    if (typeof args[0] === "string") args[0] = parseDate(args[0]);
+    if (new.target === Date) return new EngineDate(/** @type {number} */ (args[0]));
+  }
   return construct(EngineDate, args, new.target);
 }
 

@@ -46,7 +46,7 @@ pub fn answer(Request { locales, options, input }: Request<Options, Formatting<i
     let instant = Timestamp::from_millisecond(input.value).map_err(|_| "Only years within ±9999 are supported")?;
     let moment =
         Moment { chosen: &chosen, numerals: &numerals, time: instant.to_zoned_datetime(zone.rules.clone()), zone };
-    let parts = moment.format(&pattern)?;
+    let parts = moment.format(&pattern);
     // Node keeps CLDR's narrow space before AM and PM in the parts only, since programs parse the text.
     Ok(if input.parts { parts.into_json(true) } else { parts.text().replace('\u{202f}', " ").into() })
 }
@@ -89,25 +89,25 @@ struct Moment<'a> {
 }
 
 impl Moment<'_> {
-    fn format(&self, pattern: &Pattern) -> Result<Parts> {
+    fn format(&self, pattern: &Pattern) -> Parts {
         let mut parts = Parts::default();
         for item in &pattern.0 {
             let (kind, text) = match item {
                 Item::Text(text) => (LITERAL, text.clone()),
-                Item::Field(field) => self.field(*field, pattern)?,
+                Item::Field(field) => self.field(*field, pattern),
             };
             parts.push(kind, &text);
         }
-        Ok(parts)
+        parts
     }
 
-    fn field(&self, field: Field, pattern: &Pattern) -> Result<(&'static str, String)> {
+    fn field(&self, field: Field, pattern: &Pattern) -> (&'static str, String) {
         let (dates, time) = (&self.chosen.data.dates, &self.time);
         let number = |value: i16| self.numerals.spell(&format!("{value:0width$}", width = field.length));
         let is_lone = matches!(field.letter, 'L' | 'c');
         let year = if time.year() > 0 { time.year() } else { 1 - time.year() };
         let hour = i16::from(time.hour());
-        Ok(match field.kind() {
+        match field.kind() {
             Kind::Era => ("era", dates.eras[field.width()][usize::from(time.year() > 0)].clone()),
             Kind::Year => ("year", number(if field.length == 2 { year % 100 } else { year })),
             Kind::Month if field.is_numeric() => ("month", number(time.month().into())),
@@ -132,8 +132,12 @@ impl Moment<'_> {
             Kind::Fraction => {
                 ("fractionalSecond", number(time.millisecond() / [100, 10, 1][field.length.clamp(1, 3) - 1]))
             }
-            Kind::Zone => ("timeZoneName", self.zone.name(&self.chosen.locale, field, time)?),
-        })
+            Kind::Zone => {
+                let offset =
+                    || self.numerals.spell(&zone::show_offset(&dates.offsets, time.offset(), field.length == 4));
+                ("timeZoneName", self.zone.name(&self.chosen.locale, field, time).unwrap_or_else(offset))
+            }
+        }
     }
 
     /// AM or PM, or for the letter `B` a part of the day such as "in the evening".

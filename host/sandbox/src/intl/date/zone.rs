@@ -54,31 +54,45 @@ impl Zone {
         changes.iter().flatten().all(|change| change.timestamp().duration_since(now).abs().as_hours() > 184 * 24)
     }
 
-    pub fn name(&self, locale: &Locale, field: Field, time: &ZonedDateTime) -> Result<String> {
-        let offset_seconds = time.offset().seconds();
-        let offset = UtcOffset::try_from_seconds(offset_seconds);
+    /// `None` where the locale has no name for it, and shows its offset.
+    pub fn name(&self, locale: &Locale, field: Field, time: &ZonedDateTime) -> Option<String> {
         let zone = icu_time::TimeZone::from_iana_id(&self.id)
-            .with_offset(Some(offset.map_err(|_| format!("The offset of {} has no name", self.id))?))
+            .with_offset(Some(UtcOffset::try_from_seconds(time.offset().seconds()).ok()?))
             .with_zone_name_timestamp(ZoneNameTimestamp::from_epoch_seconds(time.timestamp().as_second()));
         macro_rules! name {
             ($style:expr) => {
-                NoCalendarFormatter::try_new((&locale.id).into(), $style).map(|names| names.format(&zone).to_string())
+                NoCalendarFormatter::try_new((&locale.id).into(), $style).ok()?.format(&zone).to_string()
             };
         }
         // Where ICU4X and Node choose among a zone's names differently, this follows Node.
-        let is_greenwich =
-            || offset_seconds == 0 && name!(SpecificLong).is_ok_and(|name| name == "Greenwich Mean Time");
         let name = match (field.letter, field.length) {
             ('z', 4) => name!(SpecificLong),
-            ('z', _) if self.id == "UTC" => Ok(self.id.clone()),
-            ('z', _) if is_greenwich() => Ok("GMT".into()),
+            ('z', _) if self.id == "UTC" => self.id.clone(),
+            ('z', _) if time.offset() == Offset::UTC && name!(SpecificLong) == "Greenwich Mean Time" => "GMT".into(),
             ('z', _) => name!(SpecificShort),
-            ('v', 4) if self.id != "UTC" && self.is_steady(time) => name!(SpecificLong),
-            ('v', 4) if self.id != "UTC" => name!(GenericLong),
-            ('v', _) if self.id != "UTC" => name!(GenericShort),
-            (_, 4) => name!(LocalizedOffsetLong),
-            _ => name!(LocalizedOffsetShort),
+            ('v', _) if self.id == "UTC" => return None,
+            ('v', 4) if self.is_steady(time) => name!(SpecificLong),
+            ('v', 4) => name!(GenericLong),
+            ('v', _) => name!(GenericShort),
+            _ => return None,
         };
-        name.map_err(|_| format!("The names of time zones are not supported in {locale}"))
+        (name != name!(LocalizedOffsetShort) && name != name!(LocalizedOffsetLong)).then_some(name)
     }
+}
+
+/// An offset in one of a locale's patterns. The short form drops leading zeros, and minutes that are zero.
+pub fn show_offset([east, west]: &[String; 2], offset: Offset, long: bool) -> String {
+    let pattern = if offset.is_negative() { west } else { east };
+    let total = offset.seconds().abs();
+    let (hours, minutes, seconds) = (total / 3600, total / 60 % 60, total % 60);
+    let Some((head, tail)) = pattern.rsplit_once("mm") else { return offset.to_string() };
+    let Some((before, separator)) = head.rsplit_once("HH").or(head.rsplit_once('H')) else { return offset.to_string() };
+    let mut text = format!("{before}{hours:0width$}", width = if long { 2 } else { 1 });
+    if long || minutes + seconds > 0 {
+        text += &format!("{separator}{minutes:02}");
+    }
+    if seconds > 0 {
+        text += &format!("{separator}{seconds:02}");
+    }
+    text + tail
 }
