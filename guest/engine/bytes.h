@@ -2,8 +2,10 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* For a loop that mostly runs once or twice. */
+#define NOT_VECTORIZED _Pragma("clang loop vectorize(disable) unroll(disable)")
+
 typedef uint8_t Bytes16 __attribute__((ext_vector_type(16), aligned(1), may_alias));
-typedef uint16_t Units16 __attribute__((ext_vector_type(16), aligned(1), may_alias));
 typedef bool Lanes16 __attribute__((ext_vector_type(16)));
 
 /* One bit for each lane in which a comparison of Bytes16 holds. */
@@ -40,6 +42,16 @@ ALWAYS_INLINE void copy_bytes(void *restrict destination, const void *restrict s
     }
 }
 
+static __attribute__((noinline, unused)) void *copy_any_bytes(void *restrict to, const void *restrict from, size_t count)
+{
+    copy_bytes(to, from, count);
+    return to;
+}
+
+#undef memcpy
+#define memcpy(to, from, count) \
+    (__builtin_constant_p(count) ? __builtin_memcpy(to, from, count) : copy_any_bytes(to, from, count))
+
 ALWAYS_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t count)
 {
     if (count < 4)
@@ -50,6 +62,19 @@ ALWAYS_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t count)
         if (get_u64(a + i) != get_u64(b + i))
             return false;
     return get_u64(a) == get_u64(b) && get_u64(a + count - 8) == get_u64(b + count - 8);
+}
+
+/* The first `c`, or `end`. */
+ALWAYS_INLINE const uint8_t *find_byte(const uint8_t *at, const uint8_t *end, uint8_t c)
+{
+    for (; end - at >= 16; at += 16) {
+        uint32_t found = LANES(load16(at) == c);
+        if (found)
+            return at + ctz32(found);
+    }
+    while (at < end && *at != c)
+        at++;
+    return at;
 }
 
 /* Whether a character stands for itself between JSON's quotes, and is ASCII. */

@@ -1,8 +1,31 @@
 /* cordon's additions to QuickJS. They are compiled as the end of quickjs.c, and use its internals. */
 
 #include "numbers.c"
-#include "json_parse.c"
-#include "json_write.c"
+#include "shapes.c"
+#include "objects.c"
+#include "strings.c"
+#include "regexps.c"
+
+#include "json/parse.c"
+#include "json/write.c"
+
+#include "interpreter/decode.c"
+#include "interpreter/translate.c"
+#include "interpreter/values.c"
+#include "interpreter/calls.c"
+#include "interpreter/slow_paths.c"
+#include "interpreter/loop.c"
+#include "interpreter/interpret.c"
+
+static bool start_engine(JSRuntime *rt) { return allocate_frames(rt) && name_regexp_flags(rt); }
+
+static void stop_engine(JSRuntime *rt)
+{
+    forget_characters(rt);
+    for (int i = 0; i < REGEXP_FLAGS; i++)
+        JS_FreeAtomRT(rt, rt->engine.regexp_flags[i]);
+    js_free_rt(rt, rt->engine.frames);
+}
 
 /* What the Rust side calls. */
 

@@ -1,8 +1,45 @@
 /* What the patches call. quickjs.c includes this after its types, and engine.c at its end. */
 
-#include "bytes.h"
+#include "pool.h"
+#include "interpreter/instruction.h"
 
-/* test262 is run with this off, since it holds JSON.stringify to the standard. */
+static bool start_engine(JSRuntime *rt);
+static void stop_engine(JSRuntime *rt);
+
+/* objects.c */
+static void js_free_value_rt(JSRuntime *rt, JSValue value);
+ALWAYS_INLINE JSObject *as_plain_array(JSContext *ctx, JSValueConst value);
+
+/* shapes.c and strings.c */
+static void forget_shapes(JSRuntime *rt);
+ALWAYS_INLINE JSShape *empty_shape(JSContext *ctx, JSObject *prototype);
+ALWAYS_INLINE bool define_quickly(JSContext *ctx, JSValueConst target, JSAtom atom, JSValue value, int flags);
+ALWAYS_INLINE bool append_quickly(JSValueConst target, int64_t index, JSValue value, int flags);
+ALWAYS_INLINE JSValue character(JSContext *ctx, uint8_t c);
+
+/* Each of these either does all that its caller would, and returns true with the caller's result, or does nothing. */
+
+/* objects.c */
+static bool create_species_quickly(JSContext *ctx, JSValueConst source, JSValueConst length, JSValue *result);
+static bool start_iterating_quickly(JSContext *ctx, JSValue *sp, int *status);
+static bool spread_quickly(JSContext *ctx, JSValue *sp, int *status);
+static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded, int *status);
+static bool from_entries_quickly(JSContext *ctx, JSValueConst iterable, JSValue *result);
+
+/* strings.c */
+static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separator, JSValueConst limit, JSValue *result);
+
+/* numbers.c */
+static bool format_number_quickly(JSContext *ctx, double number, int radix, int digits, int format, JSValue *result);
+static bool parse_number_quickly(const char *text, const char **after, int radix, int flags, JSValue *result);
+
+/* regexps.c */
+static bool get_flags_quickly(JSContext *ctx, JSValueConst regexp, JSValue *result);
+static bool test_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
+static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit, JSValue *result);
+static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst replacement, JSValue *result);
+
+/* json/. test262 is run without exact integers, since it holds JSON.stringify to the standard. */
 #ifndef JSON_EXACT_INTEGERS
 #define JSON_EXACT_INTEGERS 1
 #endif

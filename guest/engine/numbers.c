@@ -46,3 +46,49 @@ static size_t write_short_decimal(char *text, double number)
         *at++ = '0' + fraction / 100000;
     return at - text;
 }
+
+/* Writes a number as toFixed does, in up to 15 bytes, unless it is large or too near a tie to be sure. */
+static size_t write_short_fixed(char *text, double number, int decimals)
+{
+    double scaled = decimals <= 6 ? fabs(number) * powers_of_ten[decimals] : INFINITY, rounded = rint(scaled);
+    if (!(scaled < 1e12) || fabs(scaled - rounded) > 0.499)
+        return 0;
+    char reversed[16], *at = text;
+    int count = 0;
+    for (uint64_t digits = rounded; digits || count <= decimals; digits /= 10)
+        reversed[count++] = '0' + digits % 10;
+    if (number < 0)
+        *at++ = '-';
+    while (count--) {
+        *at++ = reversed[count];
+        if (count && count == decimals)
+            *at++ = '.';
+    }
+    return at - text;
+}
+
+static bool format_number_quickly(JSContext *ctx, double number, int radix, int digits, int format, JSValue *result)
+{
+    char text[20];
+    size_t length = radix != 10                     ? 0
+                    : format == JS_DTOA_FORMAT_FREE ? write_short_decimal(text, number)
+                    : format == JS_DTOA_FORMAT_FRAC ? write_short_fixed(text, number, digits)
+                                                    : 0;
+    if (length)
+        *result = js_new_string8_len(ctx, text, length);
+    return length;
+}
+
+/* For `Number`, `parseInt` and `parseFloat`. The text ends with a NUL. */
+static bool parse_number_quickly(const char *text, const char **after, int radix, int flags, JSValue *result)
+{
+    if ((radix != 0 && radix != 10) || (flags & ~(ATOD_INT_ONLY | ATOD_ACCEPT_BIN_OCT | ATOD_ACCEPT_PREFIX_AFTER_SIGN)))
+        return false;
+    const uint8_t *start = (const uint8_t *)text, *end = read_short_decimal(start, start + 18, result);
+    /* A letter may begin an exponent, or end a prefix such as 0x. */
+    if (!end || (*end | 0x20) - 'a' < 26u || ((flags & ATOD_INT_ONLY) && find_byte(start, end, '.') < end))
+        return false;
+    if (after)
+        *after = (const char *)end;
+    return true;
+}

@@ -3,6 +3,7 @@
    The keys seen so far form a trie, matched on their raw bytes, in which each node keeps the shape of the objects that
    end there. So no key is interned twice, and every object and array is made once, at its final size. */
 
+#define JSON_DEPTH_MAX 2000     /* these frames are too small for QuickJS to see the real stack run out */
 #define JSON_KEY_ROOTS 8        /* one trie for each depth, modulo this */
 #define JSON_KEY_ALTERNATIVES 8 /* how many siblings a lookup tries */
 #define JSON_SHARED_STRINGS 256
@@ -26,7 +27,7 @@ typedef struct {
     JSContext *ctx;
     const uint8_t *end;
     bool exact_integers;
-    bool threw; /* a failure without it is bad syntax */
+    bool threw; /* a failure without it is left to the stock parser */
     JSValue *stack, *top, *stack_end; /* members of the objects and arrays that are open */
     JSONKey *roots[JSON_KEY_ROOTS], *newest_key;
     JSONSharedString *shared; /* NULL for a short text */
@@ -312,8 +313,8 @@ ALWAYS_INLINE const uint8_t *json_push_value(JSONParser *parser, const uint8_t *
 static const uint8_t *json_read_container(JSONParser *parser, const uint8_t *at, unsigned depth, JSValue *value)
 {
     JSContext *ctx = parser->ctx;
-    if (js_check_stack_overflow(ctx->rt, 0))
-        return JS_ThrowStackOverflow(ctx), json_threw(parser);
+    if (depth > JSON_DEPTH_MAX || js_check_stack_overflow(ctx->rt, 0))
+        return NULL;
     const uint8_t *end = parser->end;
     bool is_object = *at++ == '{';
     uint8_t closer = is_object ? '}' : ']';

@@ -1,0 +1,104 @@
+/* A second interpreter, for functions that run hot.
+
+   QuickJS's own is one huge function, in which Cranelift keeps even the program counter in memory, and it takes five
+   bytecodes for `a = b + c`. Here that is one instruction, which names its operands: the depth of the stack is known at
+   each bytecode, so a place on the stack is a slot in the frame, just as a variable is.
+
+   Both interpreters use the same frames, and either can take over from the other between instructions. So this one
+   knows only the common cases. In any other it does nothing, and the stock one runs the same bytecodes instead. */
+
+/* A function is translated once it has run this many bytecodes for each byte of its length. */
+#ifndef WARM_UP
+#define WARM_UP 6
+#endif
+
+/* The most arguments and variables of a function that the loop calls, or returns from, by itself. */
+#define SMALL_FRAME 9
+
+typedef enum {
+    DO_STOCK,
+    /* result = b, or a constant that marks a variable as not yet initialized */
+    DO_MOVE, DO_CLEAR,
+    /* result = a OP b */
+    DO_ADD, DO_SUBTRACT, DO_MULTIPLY, DO_DIVIDE, DO_REMAINDER,
+    DO_AND, DO_OR, DO_XOR, DO_SHIFT_LEFT, DO_SHIFT_RIGHT, DO_SHIFT_UNSIGNED,
+    DO_LESS, DO_LESS_OR_EQUAL, DO_GREATER, DO_GREATER_OR_EQUAL, DO_EQUAL, DO_STRICT_EQUAL,
+    /* result = whether a is true, or has one of the tags in `c` */
+    DO_TEST, DO_HAS_TAG,
+    /* on the variable `c` of an outer function */
+    DO_GET_OUTER, DO_PUT_OUTER,
+    /* result = a.atom, or a[b] */
+    DO_GET_GLOBAL, DO_GET_FIELD, DO_GET_METHOD, DO_GET_LENGTH, DO_GET_ELEMENT,
+    /* a.atom = b, and a[c] = b */
+    DO_PUT_FIELD, DO_PUT_ELEMENT,
+    /* a is the function, after any receiver and before its `c` arguments */
+    DO_CALL, DO_RETURN, DO_JUMP,
+    /* as the bytecodes of like name, on the top of the stack */
+    DO_DROP, DO_SWAP, DO_INSERT2, DO_FIRST_TWO, DO_THIS, DO_POST_ADD, DO_CHECK_KEY, DO_CHECK_OBJECT, DO_NEXT_ITEM,
+    /* bytecode `c`, which needs a call but not the stock interpreter */
+    DO_HELPER,
+} Operation;
+
+enum {
+    /* The operand is on the stack, and the instruction consumes it. Any other is a variable or a constant. */
+    OWNS_A = 1, OWNS_B = 2, OWNS_C = 4,
+    /* The result replaces a variable's value, which with CHECKED must have been initialized. */
+    TO_VARIABLE = 8, CHECKED = 16,
+    /* The result is a condition, which picks the next instruction or else may be inverted. */
+    BRANCHES = 32, INVERTED = 64,
+    HAS_RECEIVER = 128,
+};
+
+typedef struct Instruction {
+    uint8_t operation, flags;
+    uint16_t last_index;  /* where the property was found the last time */
+    int32_t result, a, c; /* slots are offsets in bytes from the first variable; arguments come before it */
+    uintptr_t b, b_mask;  /* `b` is at (slots & b_mask) + b, so a constant needs no branch */
+    union {
+        struct { const struct Instruction *if_false, *if_true; };
+        struct { JSAtom atom; uint32_t hash; };
+    };
+    JSValue constant;
+    /* For the stock interpreter: the first bytecode, the slot above the stack there, and where an error is reported. */
+    uint8_t *pc, *error_pc;
+    int32_t top;
+} Instruction;
+
+typedef struct Translation {
+    const Instruction **entries; /* by the offset of a bytecode */
+    uint32_t frame_size;
+    bool reads_argv; /* it uses its arguments as they were passed */
+    bool is_small;   /* the loop itself can call it */
+    Instruction instructions[];
+} Translation;
+
+typedef struct Frame {
+    JSStackFrame *stack; /* `own`, unless the stock interpreter began the call */
+    JSFunctionBytecode *function;
+    JSVarRef **outer;
+    char *slots;
+    struct Frame *caller;    /* NULL if it was called from C */
+    const Instruction *call; /* the call that it waits for */
+    JSValueConst receiver, new_target;
+    int argc;
+    JSValueConst *argv;
+    /* Where the stock interpreter takes over, and where it hands back: NULL once the function has ended. */
+    JSValue *sp;
+    bool throwing;
+    const Instruction *next;
+    JSValue result;
+    JSStackFrame own;
+    JSValue values[];
+} Frame;
+
+/* Tells the stock interpreter to go on with a Frame, which is passed in place of the function. */
+#define JS_CALL_FLAG_TAKE_OVER (1 << 3)
+
+#define VALUE_SIZE ((int)sizeof(JSValue))
+#define SLOT(offset) (*(JSValue *)(slots + (offset)))
+#define OPERAND_B (*(JSValue *)(((uintptr_t)slots & ip->b_mask) + ip->b))
+
+static const Instruction *find_entry(JSContext *ctx, JSFunctionBytecode *b, JSStackFrame *sf, uint8_t *pc, JSValue *sp);
+static JSValue interpret(JSRuntime *rt, Frame *frame, const Instruction *ip);
+static JSValue interpret_from(const Instruction *entry, JSStackFrame *sf, JSValueConst receiver, JSValueConst new_target,
+                              int argc, JSValueConst *argv);

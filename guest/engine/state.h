@@ -1,0 +1,22 @@
+/* What the additions keep in each JSRuntime. */
+
+#define TRANSITIONS 512
+#define EMPTY_SHAPES 64
+#define REGEXP_FLAGS 8
+
+typedef struct {
+    JSShape *from, *to;
+    JSAtom atom;
+    int flags;
+} Transition;
+
+typedef struct {
+    void *free_blocks[JS_ARENA_BLOCK_SIZE_COUNT]; /* pool.h */
+    size_t high_water;
+    char *frames, *frames_top, *frames_end; /* interpreter/calls.c */
+    uint32_t dying;                         /* interpreter/values.c */
+    JSAtom regexp_flags[REGEXP_FLAGS];      /* regexps.c */
+    JSString *characters[256];              /* strings.c */
+    JSShape *empty_shapes[EMPTY_SHAPES];    /* shapes.c */
+    Transition transitions[TRANSITIONS];
+} EngineState;
