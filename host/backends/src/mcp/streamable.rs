@@ -28,7 +28,7 @@ use crate::net::{Request, Service, broken, media_type, read_body, read_excerpt, 
 
 /// For what is done only out of courtesy.
 const BRIEFLY: Duration = Duration::from_secs(2);
-const PROBE_TIMEOUT: Duration = Duration::from_secs(8);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const REOPEN_AFTER: Duration = Duration::from_secs(1);
 const SHORTEST_REOPEN: Duration = Duration::from_millis(100);
 const OLD_TRANSPORT: &str =
@@ -148,9 +148,7 @@ impl Connection {
             return Err(Fault::SessionGone(failure));
         }
         if message.method == Some("initialize") && matches!(status.as_u16(), 400 | 404 | 405) {
-            // A server with no handshake says 400, and its connection should not wait long on this.
-            let patience = if status == StatusCode::BAD_REQUEST { BRIEFLY } else { PROBE_TIMEOUT };
-            if timeout(patience, self.speaks_old_transport()).await.unwrap_or_default() {
+            if timeout(PROBE_TIMEOUT, self.speaks_old_transport()).await.unwrap_or_default() {
                 return Err(unavailable(OLD_TRANSPORT).into());
             }
             // As an error of the handshake, it leads on to the revisions that have none.
@@ -169,7 +167,9 @@ impl Connection {
     async fn speaks_old_transport(&self) -> bool {
         let mut events = Events::default();
         if let Ok(mut response) = self.open_stream(&mut events, &Outgoing::default()).await {
-            while let (None, Ok(Some(chunk))) = (&events.name, response.chunk().await) {
+            while events.name.is_none()
+                && let Ok(Some(chunk)) = response.chunk().await
+            {
                 events.feed(&chunk);
             }
         }
