@@ -3,6 +3,8 @@
 //! This crate joins QuickJS to the WIT world, and is kept thin: what a script sees is written in JavaScript, in the
 //! host's prelude, on top of the functions in [`native`].
 
+#![allow(clippy::result_large_err, clippy::too_many_arguments, reason = "the WIT world sets these signatures")]
+
 mod bundles;
 mod job;
 mod native;
@@ -32,7 +34,8 @@ thread_local! {
     static ENGINE: OnceCell<Engine> = const { OnceCell::new() };
 }
 
-struct Sandbox;
+/// The world's exports.
+pub struct Sandbox;
 
 impl Guest for Sandbox {
     fn prepare(sources: Vec<Source>) -> Result<(), String> {

@@ -17,7 +17,8 @@ fn running_out_among_small_objects_is_a_real_error_each_time() {
 
 #[test]
 fn uncaught_it_is_memory_and_has_its_line() {
-    for code in ["let list\nfor (;;) list = { list }", "globalThis.rows = []\nfor (;;) rows.push('x'.repeat(999))"] {
+    for code in ["let list\nfor (;;) list = { list }", "globalThis.rows = []\nfor (;;) rows.push(new ArrayBuffer(999))"]
+    {
         let run = with_memory(20, code);
         assert_eq!((&run["error"]["kind"], &run["error"]["line"]), (&json!("memory"), &json!(2)), "{run}");
     }
@@ -30,7 +31,7 @@ fn cycles_are_collected_under_any_limit() {
         (16, "for (let i = 0; i < 2e5; i++) { const a = { pad: [i, i, i, i] }; a.a = a }"),
         (
             64,
-            "const live = new Uint8Array(40 << 20)\nfor (let i = 0; i < 200; i++) { const a = { s: 'x'.repeat(1 << 20) }; a.a = a }",
+            "const live = new Uint8Array(40 << 20)\nfor (let i = 0; i < 200; i++) { const a = { b: new ArrayBuffer(1 << 20) }; a.a = a }",
         ),
         (64, "const waste = () => { const a = { b: new Uint8Array(35 << 20) }; a.a = a }\nwaste(); waste(); waste()"),
     ] {

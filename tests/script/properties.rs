@@ -38,7 +38,13 @@ fn any_json() -> impl Strategy<Value = Value> {
 }
 
 fn for_any_json(check: impl Fn(Value)) {
-    let config = Config { cases: 128, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases: 128,
+        max_shrink_iters: 64,
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let outcome = TestRunner::new(config).run(&any_json(), |value| {
         check(value);
         Ok(())

@@ -45,6 +45,7 @@ fn a_lone_or_default_function_is_called_once() {
         "(function () { console.log('ran'); return 1 })",
         "// Does it.\nasync function () { console.log('ran'); return 1 }",
         "async function main() { console.log('ran'); return 1 }",
+        "const main = async () => { console.log('ran'); return 1 }",
         "export async function main() { console.log('ran'); return 1 }",
         "import _ from 'lodash'\nfunction main() { console.log('ran'); return _.size([0]) }",
         "function main() { console.log('ran'); return 1 }\nmain()",

@@ -88,13 +88,15 @@ fn replaced_built_ins_change_nothing() {
 
 #[test]
 fn arguments_far_too_large_are_refused_and_the_run_goes_on() {
-    let run = shared().run("await fx.echo({ s: '中'.repeat(2e7) }).catch((error) => error.code)");
+    let run = shared().run("await fx.echo({ s: '中'.repeat(2e3).repeat(1e4) }).catch((error) => error.code)");
     assert_eq!(run["value"], "too_large", "{run}");
 }
 
 #[test]
 fn output_far_too_large_is_the_output_limit() {
-    for code in ["'x'.repeat(4e7)", "text('x'.repeat(4e7))", "console.log('x'.repeat(4e7))"] {
+    for code in
+        ["'x'.repeat(4e3).repeat(1e4)", "text('x'.repeat(4e3).repeat(1e4))", "console.log('x'.repeat(4e3).repeat(1e4))"]
+    {
         assert_eq!(shared().error(code)["kind"], "output_limit", "for:\n{code}");
     }
 }

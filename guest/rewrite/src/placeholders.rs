@@ -12,6 +12,7 @@ use oxc::ast_visit::{Visit, walk};
 use oxc::span::{GetSpan, Span};
 
 use crate::splice::{Edit, Spliced};
+use crate::variables::text_of;
 use crate::{Flaw, HELPERS, Variables, parse};
 
 struct Placeholder<'a> {
@@ -149,11 +150,6 @@ impl<'a> Visit<'a> for Places<'_, '_> {
     fn visit_reg_exp_literal(&mut self, it: &RegExpLiteral<'a>) {
         self.mark(it.span, Place::Inert);
     }
-}
-
-/// A string's own text, and any other value's JSON.
-fn text_of(json: &str) -> String {
-    serde_json::from_str(json).unwrap_or_else(|_| json.into())
 }
 
 /// The first character is always escaped, so that it cannot extend an escape before it or spell a directive.

@@ -133,22 +133,30 @@ impl<'p, 'a> Body<'p, 'a> {
 
     fn lone_function(&self) -> Option<&'a str> {
         let mut statements = self.statements();
-        match (declaration(statements.next()?)?, statements.next()) {
-            (Declaration::FunctionDeclaration(function), None) => function.name().map(|name| name.as_str()),
+        let only = declaration(statements.next()?).filter(|_| statements.next().is_none())?;
+        match functions_of(only)[..] {
+            [name] => Some(name),
             _ => None,
         }
     }
 
     fn defines(&self, callee: &Expression) -> bool {
         let Expression::Identifier(callee) = callee else { return callee.is_function() };
-        let declares = |declaration: &Declaration| match declaration {
-            Declaration::VariableDeclaration(variables) => variables.declarations.iter().any(|variable| {
-                variable.id.get_identifier_name() == Some(callee.name)
-                    && variable.init.as_ref().is_some_and(|value| value.without_parentheses().is_function())
-            }),
-            other => other.id().is_some_and(|id| id.name == callee.name),
-        };
-        self.entry == Some(callee.name.as_str()) || self.statements().filter_map(declaration).any(declares)
+        let name = callee.name.as_str();
+        self.entry == Some(name)
+            || self.statements().filter_map(declaration).flat_map(functions_of).any(|own| own == name)
+    }
+}
+
+/// The names that a declaration gives to functions.
+fn functions_of<'a>(declaration: &Declaration<'a>) -> Vec<&'a str> {
+    match declaration {
+        Declaration::FunctionDeclaration(function) => function.name().map(|name| name.as_str()).into_iter().collect(),
+        Declaration::VariableDeclaration(variables) => (variables.declarations.iter())
+            .filter(|variable| variable.init.as_ref().is_some_and(|value| value.without_parentheses().is_function()))
+            .filter_map(|variable| Some(variable.id.get_identifier_name()?.as_str()))
+            .collect(),
+        _ => Vec::new(),
     }
 }
 

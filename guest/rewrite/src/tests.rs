@@ -47,6 +47,12 @@ fn a_value_reaches_the_code_only_as_escapes_letters_and_digits() {
 }
 
 #[test]
+fn the_text_of_a_value_is_compact_and_keeps_its_digits() {
+    let sent = "{ \"a b\" :\n [1.50, \"\\u4e2d \\\"\", 18446744073709551617] }";
+    assert_eq!(variables::text_of(sent), r#"{"a b":[1.50,"中 \"",18446744073709551617]}"#);
+}
+
+#[test]
 fn the_default_member_stands_for_its_object_only_when_asked() {
     let json = r#"{"g":{"__default__":{"n":1},"logs":[]}}"#;
     let values =

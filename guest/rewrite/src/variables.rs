@@ -42,6 +42,22 @@ impl<'a> Variables<'a> {
     }
 }
 
+/// A string's own text, and any other value's JSON, without the spaces and needless escapes of whoever sent it.
+pub fn text_of(json: &str) -> String {
+    if let Ok(text) = serde_json::from_str(json) {
+        return text;
+    }
+    let (mut compact, mut rest) = (String::new(), json);
+    loop {
+        let (between, from_quote) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
+        compact.extend(between.split_ascii_whitespace());
+        let mut strings = serde_json::Deserializer::from_str(from_quote).into_iter::<String>();
+        let Some(Ok(string)) = strings.next() else { return compact + from_quote };
+        compact += &serde_json::Value::from(string).to_string();
+        rest = &from_quote[strings.byte_offset()..];
+    }
+}
+
 fn member<'a>(value: &'a RawValue, step: &str) -> Option<&'a RawValue> {
     let json = value.get();
     if json.starts_with('[') {
