@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 
 use super::Tool;
 use super::shelf::Shelf;
-use super::words::{Side, first_sentence, synonyms, terms};
+use super::words::{Side, first_sentence, rephrased, synonyms, terms, unlinked};
 use crate::text::head;
 
 const MAX_QUERY_CHARS: usize = 1000;
@@ -62,7 +62,7 @@ impl Postings {
                 (BACKEND, &tool.backend),
             ];
             for (field, text) in fields {
-                let terms = terms(head(text, MAX_FIELD_CHARS), Side::Document);
+                let terms = terms(&unlinked(head(text, MAX_FIELD_CHARS)), Side::Document);
                 let length = terms.len() as f32;
                 let strength = field.weight / (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length / field.usual_terms);
                 let share_of_name = if field == NAME { length.recip() } else { 0.0 };
@@ -144,7 +144,8 @@ pub(super) fn rank(shelves: &[Shelf<'_>], query: &str, limit: usize) -> Vec<Arc<
 }
 
 fn weighted_terms(query: &str) -> IndexMap<String, f32> {
-    let mut weighted: IndexMap<_, _> = terms(query, Side::Query).into_iter().map(|term| (term, 1.0)).collect();
+    let mut weighted: IndexMap<_, _> =
+        terms(&rephrased(query), Side::Query).into_iter().map(|term| (term, 1.0)).collect();
     weighted.truncate(MAX_QUERY_TERMS);
     let implied: Vec<_> = weighted.keys().flat_map(|term| synonyms(term)).collect();
     for term in implied {

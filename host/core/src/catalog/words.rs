@@ -24,8 +24,27 @@ const SYNONYMS: [(&str, &str); 12] = [
     ("abort stop", "cancel"),
     ("execute invoke launch trigger", "run"),
     ("ask", "request"),
-    ("i logged me mine my myself", "authenticated current"),
+    ("i me mine my myself", "authenticated user"),
 ];
+
+/// Two words that mean what neither does alone.
+const PHRASES: [(&str, &str); 5] = [
+    ("set up", "create"),
+    ("look up", "search"),
+    ("get rid of", "delete"),
+    ("logged in", "authenticated"),
+    ("signed in", "authenticated"),
+];
+
+pub(super) fn rephrased(query: &str) -> String {
+    let mut query = format!(" {query} ");
+    for (said, meant) in PHRASES {
+        if let Some(at) = query.to_ascii_lowercase().find(&format!(" {said} ")) {
+            query.replace_range(at + 1..=at + said.len(), meant);
+        }
+    }
+    query
+}
 
 /// The other terms that may stand for a query's term.
 pub(super) fn synonyms(term: &str) -> &'static [String] {
@@ -105,6 +124,7 @@ fn stem(mut word: String) -> String {
         strip(&mut word, "s", 2);
     }
     let _ = strip(&mut word, "ing", 3) || strip(&mut word, "ed", 3) || strip(&mut word, "e", 3);
+    strip(&mut word, "er", 4);
     if strip(&mut word, "y", 2) {
         word.push('i');
     }
@@ -132,11 +152,28 @@ pub(super) fn first_sentence(text: &str) -> (&str, &str) {
     text.split_at(ends.unwrap_or(text.len()))
 }
 
+/// Markdown's links as their text alone. A model cannot follow them, and their addresses match every search.
+pub(super) fn unlinked(mut text: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, after)) = text.split_once("](http") {
+        let (Some((start, label)), Some((_, rest))) = (before.rsplit_once('['), after.split_once(')')) else { break };
+        plain.extend([start, label]);
+        text = rest;
+    }
+    plain + text
+}
+
 /// At most `chars` characters, with each run of white space as one space.
 pub(super) fn one_line(text: &str, chars: usize) -> String {
-    let words =
-        head(text, chars * 4).split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let text = unlinked(head(text, chars * 4));
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     clip(&words.collect::<Vec<_>>().join(" "), chars)
+}
+
+/// At most `chars` characters, with no empty line.
+pub(super) fn tidy_lines(text: &str, chars: usize) -> String {
+    let lines = head(text, chars * 4).lines().map(|line| one_line(line, chars)).filter(|line| !line.is_empty());
+    clip(&lines.collect::<Vec<_>>().join("\n"), chars)
 }
 
 pub(super) fn summary(text: &str, chars: usize) -> String {
@@ -171,6 +208,7 @@ mod tests {
     fn a_summary_is_the_first_sentence() {
         assert_eq!(summary("Finds a fare, e.g. to\n  one city. Slow.", 80), "Finds a fare, e.g. to one city.");
         assert_eq!(summary("List repos\n\nLists all", 80), "List repos");
+        assert_eq!(summary("See [1] and [the docs](https://a.test/b). More.", 80), "See [1] and the docs.");
         assert_eq!(summary("查询航班。很慢", 80), "查询航班。");
     }
 }

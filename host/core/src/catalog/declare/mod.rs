@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(super) use self::file::file;
 use self::types::{Aliases, Direction, Style, Writer};
 use super::schema::Schema;
-use super::words::{one_line, summary};
+use super::words::{one_line, summary, tidy_lines};
 use super::{Namespace, Tool};
 use crate::limits::CHARS_PER_TOKEN;
 use crate::text::clip;
@@ -52,8 +52,8 @@ impl Detail {
     fn description(self, tool: &Tool) -> Option<String> {
         comment(&match self {
             Self::Brief => tool.summary(),
-            Self::Whole => one_line(&tool.description, 4000),
-            Self::Unabridged => one_line(&tool.description, 600),
+            Self::Whole => tidy_lines(&tool.description, 4000),
+            Self::Unabridged => tidy_lines(&tool.description, 600),
         })
     }
 }
@@ -138,7 +138,6 @@ pub(super) fn heading(namespace: &Namespace) -> String {
     format!("{} ({state}){}", namespace.name, about.unwrap_or_default())
 }
 
-/// `text` is one line.
 fn comment(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| format!("/** {} */", text.replace("*/", "*\\/")))
 }

@@ -141,9 +141,7 @@ impl<'a> Writer<'a> {
         parts.retain(|part| part.text != UNKNOWN);
         let says_more = ["properties", "items", "enum", "const"].iter().any(|key| keywords.contains_key(*key));
         let own = (parts.is_empty() || says_more).then(|| self.own(keywords, depth));
-        let whole = Type::intersection(own.into_iter().chain(parts));
-        let nullable = keywords.get("nullable") == Some(&Value::Bool(true));
-        if nullable { Type::union([whole, Type::plain("null")]) } else { whole }
+        or_null(Type::intersection(own.into_iter().chain(parts)), schema)
     }
 
     /// What a schema says without referring to others.
@@ -238,8 +236,15 @@ impl<'a> Writer<'a> {
 
     fn reference(&mut self, reference: &str, depth: usize) -> Type {
         let Some((target, shared)) = self.scope.follow(reference) else { return Type::plain(UNKNOWN) };
-        if target["type"] == "object" && depth >= self.style.depth {
-            return Type::plain("object");
+        // What is left of an object at this depth is shorter than a name.
+        if depth >= self.style.depth
+            && let Some(keywords) = target.as_object().filter(|keywords| {
+                keywords.contains_key("properties")
+                    && !keywords.contains_key("items")
+                    && !keywords.contains_key("prefixItems")
+            })
+        {
+            return or_null(self.own(keywords, depth), target);
         }
         let owner =
             self.scope.definitions.filter(|_| shared).map_or(self.owner, |shared| std::ptr::from_ref(shared).addr());
@@ -265,6 +270,10 @@ impl<'a> Writer<'a> {
         }
         true
     }
+}
+
+fn or_null(written: Type, schema: &Value) -> Type {
+    if schema["nullable"] == true { Type::union([written, Type::plain("null")]) } else { written }
 }
 
 fn literal(value: &Value) -> Type {

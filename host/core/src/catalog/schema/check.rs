@@ -111,7 +111,8 @@ fn explain(error: &ValidationError<'_>) -> String {
             )
         };
         let closest = context.iter().filter_map(|errors| Some((errors.len(), errors.first()?)));
-        if let Some((_, inner)) = closest.rev().max_by_key(|(count, inner)| (reach(inner), std::cmp::Reverse(*count))) {
+        let closest = closest.rev().max_by_key(|(count, inner)| (reach(inner), std::cmp::Reverse(*count)));
+        if let Some((_, inner)) = closest.filter(|(_, inner)| reach(inner) > (reach(error).0, false)) {
             return explain(inner);
         }
     }
@@ -119,6 +120,9 @@ fn explain(error: &ValidationError<'_>) -> String {
     let subject = if path.is_empty() { "the argument".to_owned() } else { format!("`{}`", clip(&path, 100)) };
     let problem = match error.kind() {
         ValidationErrorKind::Enum { options } => format!("{subject} must be one of {options}"),
+        ValidationErrorKind::AnyOf { .. } | ValidationErrorKind::OneOfNotValid { .. } => {
+            format!("{subject} has none of the types that it may have")
+        }
         ValidationErrorKind::Constant { expected_value } => format!("{subject} must be {expected_value}"),
         ValidationErrorKind::Required { property } => format!("{subject} needs the property {property}"),
         ValidationErrorKind::AdditionalProperties { unexpected }
