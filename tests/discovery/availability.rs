@@ -9,6 +9,7 @@ fn any_name_on_a_dead_backend_rejects_as_unavailable_and_the_others_work() {
     assert_eq!(cordon.value(code), json!([true, true, true, true]));
     assert_eq!(cordon.value("await dead; [await tools.echo({}), ALL_TOOLS.length]"), json!([{}, 20]));
     assert_contains(text(&cordon.value("api('dead')")), "dead (unavailable: ");
+    assert_contains(text(&cordon.value("api('a sum')")), "Not searched: dead");
     assert_contains(&cordon.cli(&["tools"]).success().stderr, "`dead` are missing");
 }
 

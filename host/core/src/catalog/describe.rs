@@ -104,6 +104,11 @@ impl Catalog {
         }
         let matches = self.search(&query, limit.unwrap_or(8).min(50), namespace.as_deref()).await;
         let query = clip(&query, 100);
+        if namespace.is_none() {
+            for shelf in self.shelves().await.iter().filter(|shelf| shelf.index.is_err()) {
+                page.remark(&format!("Not searched: {}", heading(&shelf.about())));
+            }
+        }
         if matches.is_empty() {
             let nearest = self.nearest(&query.split('.').collect::<Vec<_>>()).await.join(", ");
             let hint = if nearest.is_empty() { nearest } else { format!(" The nearest names: {nearest}") };

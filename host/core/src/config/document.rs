@@ -21,7 +21,10 @@ impl<'a> Document<'a> {
     pub fn parse(file: &'a Path, text: &'a str) -> Result<Self, ConfigError> {
         let table = DeTable::parse(text).map_err(|error| ConfigError {
             place: error.span().map(|span| excerpt::place(text, span, None)),
-            ..ConfigError::in_file(file, error.message())
+            ..ConfigError::in_file(
+                file,
+                error.message().to_owned() + error.span().map_or("", |span| pasting_hint(text, span.start)),
+            )
         })?;
         Ok(Self { file, text, root: Spanned::new(0..0, DeValue::Table(table.into_inner())) })
     }
@@ -54,6 +57,19 @@ impl<'a> Document<'a> {
             (span, value) = (Some(at), inner.get_ref());
         }
         span
+    }
+}
+
+/// Text pasted from a page or a word processor looks right, and is not.
+fn pasting_hint(text: &str, at: usize) -> &'static str {
+    let start = text[..text.floor_char_boundary(at)].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; this line holds a no-break or wide space"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; this line holds curly quotes"
+    } else {
+        ""
     }
 }
 
