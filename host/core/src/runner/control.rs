@@ -45,12 +45,13 @@ impl Runner {
         };
         // The call may have been seen as pending before the store had it. This also refuses what could not be audited.
         self.0.recorder.flush().await?;
+        // The entry goes first, so that no crash leaves a decision in force and unrecorded.
+        if let Answered::Now { tool } = self.0.store.foresee_answer(id, call, waits_for).await? {
+            self.0.recorder.audit(viewer.did(&tenant, Action::Decision { run: id, call, tool, decision }));
+            self.0.recorder.flush().await?;
+        }
         match self.0.store.answer(id, call, waits_for, &answer).await? {
-            Answered::Now { tool } => {
-                self.0.recorder.audit(viewer.did(&tenant, Action::Decision { run: id, call, tool, decision }));
-                self.0.wake(id);
-                self.0.recorder.flush().await?;
-            }
+            Answered::Now { .. } => self.0.wake(id),
             Answered::Already(earlier) if is_repeat(&earlier, &answer) => {}
             Answered::Already(Answer::Expired) => {
                 return Err(conflict(format!("call {call} waited too long, and was denied")));

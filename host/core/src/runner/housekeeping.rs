@@ -8,7 +8,7 @@ use super::Services;
 use crate::audit::{Action, Horizon};
 use crate::execution::Stop;
 use crate::run::{Answer, RunId};
-use crate::store::{Answered, Retention, StoreResult};
+use crate::store::{Answered, Retention, StoreResult, Waiting};
 use crate::tenants::Viewer;
 use crate::time::{DAY_MS, now_ms};
 
@@ -82,13 +82,20 @@ impl Services {
 
     async fn expire_calls(self: Arc<Self>) -> StoreResult<()> {
         let clock = Viewer::Admin { actor: "timeout".into() };
-        for waiting in self.store.overdue(now_ms(), AT_ONCE).await? {
-            let (run, call) = (waiting.run, waiting.call.call);
-            if let Answered::Now { tool } =
-                self.store.answer(run, call, waiting.call.waits_for, &Answer::Expired).await?
-            {
-                self.recorder
-                    .audit(clock.did(&waiting.owner.tenant, Action::Decision { run, call, tool, decision: "expired" }));
+        let overdue = self.store.overdue(now_ms(), AT_ONCE).await?;
+        if overdue.is_empty() {
+            return Ok(());
+        }
+        // As with any decision, the entry goes first. None is queued while the store would only refuse it.
+        self.recorder.flush().await?;
+        for waiting in &overdue {
+            let (run, call, tool) = (waiting.run, waiting.call.call, waiting.call.tool.clone());
+            let expired = Action::Decision { run, call, tool, decision: "expired" };
+            self.recorder.audit(clock.did(&waiting.owner.tenant, expired));
+        }
+        self.recorder.flush().await?;
+        for Waiting { run, call, .. } in overdue {
+            if let Answered::Now { .. } = self.store.answer(run, call.call, call.waits_for, &Answer::Expired).await? {
                 self.wake(run);
             }
         }
