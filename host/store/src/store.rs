@@ -74,7 +74,8 @@ impl RunStore for SqlStore {
 
     async fn retire(&self) -> StoreResult<()> {
         let node = self.node;
-        self.transact(Mode::LazyWrite, Lane::Reserved, move |sql| leases::retire(sql, node)).await
+        self.transact(Mode::LazyWrite, Lane::Reserved, move |sql| leases::retire(sql, node)).await?;
+        self.engine.empty_log().await
     }
 
     async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>> {
@@ -172,7 +173,7 @@ impl RunStore for SqlStore {
             }
         }
         if found {
-            self.engine.scrub().await?;
+            self.engine.empty_log().await?;
         }
         Ok(found)
     }

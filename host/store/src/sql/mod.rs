@@ -40,8 +40,8 @@ pub trait Engine: Send + Sync {
 
     fn is_shared(&self) -> bool;
 
-    /// Removes what was deleted from the engine's files, where the engine lets a client do that.
-    async fn scrub(&self) -> StoreResult<()> {
+    /// Where the engine lets a client do that: afterwards no file holds what was deleted, and one holds all the rest.
+    async fn empty_log(&self) -> StoreResult<()> {
         Ok(())
     }
 

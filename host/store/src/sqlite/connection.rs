@@ -13,10 +13,9 @@ use super::folder::Folder;
 use crate::sql::{Cell, Mode, Sql, Value, Work};
 
 /// How long to wait for another process's transaction.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-const BUSY_RETRY: Duration = Duration::from_millis(10);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+pub const BUSY_RETRY: Duration = Duration::from_millis(10);
 const CACHED_STATEMENTS: usize = 128;
-const PAGES_FREED_AT_ONCE: i64 = 2048;
 
 /// The first two are kept in the file, and must come before its first table. Checkpoints come every 16 MB of log.
 const WRITER_SETTINGS: &str = "
@@ -78,31 +77,7 @@ impl Connection {
         }
     }
 
-    /// Deleted rows are zeroed in their pages, but the log holds those pages as they were.
-    pub fn empty_log(&mut self) -> StoreResult<()> {
-        let deadline = Instant::now() + BUSY_TIMEOUT;
-        while self.pragma("PRAGMA wal_checkpoint(TRUNCATE)")? != 0 {
-            if Instant::now() > deadline {
-                tracing::warn!("another process is reading the database, so erased data stays in its log for now");
-                break;
-            }
-            thread::sleep(BUSY_RETRY);
-        }
-        Ok(())
-    }
-
-    /// Free pages are reused, so the file is cut only while over a quarter of it is free.
-    pub fn shrink(&mut self) -> StoreResult<bool> {
-        let free = self.pragma("PRAGMA freelist_count")?;
-        if free < PAGES_FREED_AT_ONCE / 8 || free < self.pragma("PRAGMA page_count")? / 4 {
-            return Ok(false);
-        }
-        self.rows(&format!("PRAGMA incremental_vacuum({PAGES_FREED_AT_ONCE})"), &[])?;
-        self.pragma("PRAGMA wal_checkpoint(PASSIVE)")?;
-        Ok(self.pragma("PRAGMA freelist_count")? < free)
-    }
-
-    fn pragma(&self, statement: &str) -> StoreResult<i64> {
+    pub fn pragma(&self, statement: &str) -> StoreResult<i64> {
         self.inner.query_row(statement, [], |row| row.get(0)).map_err(failed)
     }
 

@@ -2,6 +2,7 @@
 
 mod connection;
 mod folder;
+mod space;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -92,11 +93,11 @@ impl Engine for Sqlite {
         false
     }
 
-    async fn scrub(&self) -> StoreResult<()> {
-        self.with_writer(Lane::Common, Connection::empty_log).await
+    async fn empty_log(&self) -> StoreResult<()> {
+        self.with_writer(Lane::Common, space::empty_log).await
     }
 
     async fn shrink(&self) -> StoreResult<bool> {
-        self.with_writer(Lane::Common, Connection::shrink).await
+        self.with_writer(Lane::Common, space::shrink).await
     }
 }

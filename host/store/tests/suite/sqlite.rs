@@ -63,32 +63,30 @@ async fn readers_do_not_wait_for_a_writer() {
     futures_util::join!(node.keep(start("acme")), read_then_release);
 }
 
-/// Rows grow, shrink and move between pages first, since that is what leaves copies behind.
+/// Rows grow and move between pages first, since that is what leaves copies behind.
 #[tokio::test]
 async fn erased_data_is_gone_from_the_files() {
-    let mut random = StdRng::seed_from_u64(1);
+    let [mut lengths, mut order] = [1, 2].map(StdRng::seed_from_u64);
     let database = Database::sqlite();
     let node = database.node().await;
-    let mut subjects: Vec<u32> = (10..40).collect();
-    let mut content = |subject: u32| format!("<secret{subject}>").repeat(1 << random.random_range(0..10));
-    for round in 0..8 {
-        let (mut starts, mut ends) = (Vec::new(), Vec::new());
-        for subject in &subjects {
-            let path = format!("acme/{subject}");
-            let call = PendingCall { arguments: Json::of(&content(*subject)), ..pending(1, WaitsFor::Decision) };
-            let summary = Json::of(&content(*subject));
-            let first = Save { pending: vec![call], summary, ..start(&path) }.journalled(content(*subject));
-            let writes = vec![(format!("<secret{subject}>{}", round % 3), Some(Json::of(&content(*subject))))];
-            ends.push(step(&path, first.run, FIRST_FENCE).ending(|end| {
-                end.document = content(*subject).into_bytes();
-                end.session = Some(SessionCommit { name: content(*subject)[..10].to_owned(), writes });
-            }));
-            starts.push(first);
-        }
-        node.save_all(starts.into_iter().chain(ends)).await;
+    let mut content = |subject: u32, most| format!("<secret{subject}>").repeat(lengths.random_range(1..most));
+    let (mut starts, mut ends) = (Vec::new(), Vec::new());
+    for _ in 0..1500 {
+        let subject = order.random_range(0..12);
+        let path = format!("acme/{subject}");
+        let call = PendingCall { arguments: Json::of(&content(subject, 9)), ..pending(1, WaitsFor::Decision) };
+        let summary = Json::of(&content(subject, 20));
+        let first = Save { pending: vec![call], summary, ..start(&path) }.journalled(content(subject, 20));
+        ends.push(step(&path, first.run, FIRST_FENCE).ending(|end| {
+            end.document = content(subject, 90).into_bytes();
+            end.session = session("chat", &[(&content(subject, 9), Some(1))]);
+        }));
+        starts.push(first);
     }
-    subjects.shuffle(&mut random);
-    for subject in subjects {
+    ends.shuffle(&mut order);
+    node.save_all(starts.into_iter().chain(ends)).await;
+
+    for subject in 0..8 {
         let is_in_files = || String::from_utf8_lossy(&file_bytes(&database)).contains(&format!("<secret{subject}>"));
         assert!(is_in_files());
         node.erase(&Erasure::Subject { tenant: "acme".to_owned(), subject: subject.to_string() }).await.unwrap();
