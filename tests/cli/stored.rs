@@ -40,7 +40,8 @@ fn approvals_are_decided_beside_the_server() {
     cordon.cli(&["approvals", "approve", id, "1"]).success();
     cordon.cli(&["approvals", "deny", id, "2", "--reason", "over budget"]).success();
     assert_eq!(cordon.cli(&["approvals", "approve", id, "2"]).code, 1);
-    let ended = eventually_some(|| Some(cordon.wait(&run)).filter(|run| run["status"] == "completed"));
+    let ended = eventually_some(|| Some(cordon.wait(&run)).filter(|run| run["status"] != "paused"));
+    assert_eq!(ended["status"], "completed", "{ended}");
     assert_contains(text(&ended["value"][1]), "over budget");
     assert_eq!(cordon.received("book"), [json!({"item": "a"})]);
     assert_eq!(cordon.cli(&["approvals", "list", "--json"]).json()["items"], json!([]));
