@@ -73,3 +73,10 @@ fn a_session_keeps_what_a_script_that_completed_stored() {
     assert!(run("return load('n')").ends_with("\n1"));
     assert_contains(&output("store('n', 1)", "completed"), "session");
 }
+
+#[test]
+fn case_and_punctuation_in_a_name_are_forgiven_only_here() {
+    let code = "return typeof tools.MCP__FX__get_exchange_rate";
+    assert_eq!(output(code, "completed"), "function");
+    assert_eq!(shared().value(code), "undefined");
+}
