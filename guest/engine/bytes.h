@@ -6,6 +6,7 @@
 #define NOT_VECTORIZED _Pragma("clang loop vectorize(disable) unroll(disable)")
 
 typedef uint8_t Bytes16 __attribute__((ext_vector_type(16), aligned(1), may_alias));
+typedef uint64_t Words2 __attribute__((ext_vector_type(2)));
 typedef bool Lanes16 __attribute__((ext_vector_type(16)));
 
 /* One bit for each lane in which a comparison of Bytes16 holds. */
@@ -42,14 +43,15 @@ ALWAYS_INLINE void copy_bytes(void *restrict destination, const void *restrict s
     }
 }
 
-static __attribute__((noinline, unused)) void *copy_any_bytes(void *restrict to, const void *restrict from, size_t count)
+static __attribute__((noinline, unused)) void *copy_any_bytes(void *restrict to, const void *restrict from,
+                                                              size_t count)
 {
     copy_bytes(to, from, count);
     return to;
 }
 
 #undef memcpy
-#define memcpy(to, from, count) \
+#define memcpy(to, from, count)                                                                                        \
     (__builtin_constant_p(count) ? __builtin_memcpy(to, from, count) : copy_any_bytes(to, from, count))
 
 ALWAYS_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t count)
@@ -64,31 +66,37 @@ ALWAYS_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t count)
     return get_u64(a) == get_u64(b) && get_u64(a + count - 8) == get_u64(b + count - 8);
 }
 
-/* The first `c`, or `end`. */
-ALWAYS_INLINE const uint8_t *find_byte(const uint8_t *at, const uint8_t *end, uint8_t c)
+/* Finds the first byte `c` from `at` for which `test` holds, and otherwise gives `end`. The test is of one byte or of
+   sixteen. Fewer than sixteen are read as two pieces that overlap. */
+#define FIND(at, end, test)                                                                                            \
+    ({                                                                                                                 \
+        uint32_t found = 0;                                                                                            \
+        for (Bytes16 c; end - at >= 16 && (c = load16(at), !(found = LANES(test)));)                                   \
+            at += 16;                                                                                                  \
+        if (found) {                                                                                                   \
+            at += ctz32(found);                                                                                        \
+        } else if (end - at >= 4) {                                                                                    \
+            int piece = end - at >= 8 ? 8 : 4;                                                                         \
+            Bytes16 c = (Bytes16)(piece == 8 ? (Words2){get_u64(at), get_u64(end - 8)}                                 \
+                                             : (Words2){get_u32(at) | (uint64_t)get_u32(end - 4) << 32});              \
+            int lane = ctz32(LANES(test) | 1 << 2 * piece);                                                            \
+            at = lane < piece ? at + lane : end - 2 * piece + lane;                                                    \
+        } else {                                                                                                       \
+            for (uint8_t c; at < end && (c = *at, !(test));)                                                           \
+                at++;                                                                                                  \
+        }                                                                                                              \
+        at;                                                                                                            \
+    })
+
+ALWAYS_INLINE const uint8_t *find_byte(const uint8_t *at, const uint8_t *end, uint8_t wanted)
 {
-    for (; end - at >= 16; at += 16) {
-        uint32_t found = LANES(load16(at) == c);
-        if (found)
-            return at + ctz32(found);
-    }
-    while (at < end && *at != c)
-        at++;
-    return at;
+    return FIND(at, end, c == wanted);
 }
 
-/* Whether a character stands for itself between JSON's quotes, and is ASCII. */
-ALWAYS_INLINE bool is_plain_json(uint32_t c) { return c - 0x20 < 0x60 && c != '"' && c != '\\'; }
+/* Whether a character does not stand for itself between JSON's quotes, or is not ASCII. */
+#define IS_SPECIAL_IN_JSON(c) (((c) < 0x20) | ((c) > 0x7f) | ((c) == '"') | ((c) == '\\'))
 
 ALWAYS_INLINE const uint8_t *skip_plain_json(const uint8_t *at, const uint8_t *end)
 {
-    for (; end - at >= 16; at += 16) {
-        Bytes16 chunk = load16(at);
-        uint32_t special = LANES((chunk - 0x20 >= 0x60) | (chunk == '"') | (chunk == '\\'));
-        if (special)
-            return at + ctz32(special);
-    }
-    while (at < end && is_plain_json(*at))
-        at++;
-    return at;
+    return FIND(at, end, IS_SPECIAL_IN_JSON(c));
 }

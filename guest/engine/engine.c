@@ -3,15 +3,21 @@
 #include "numbers.c"
 #include "shapes.c"
 #include "objects.c"
+#include "sort.c"
 #include "strings.c"
 #include "regexps.c"
 
+#include "json/parser.h"
+#include "json/scalars.c"
 #include "json/parse.c"
 #include "json/write.c"
 
 #include "interpreter/decode.c"
+#include "interpreter/rules.c"
 #include "interpreter/translate.c"
+#include "interpreter/function.c"
 #include "interpreter/values.c"
+#include "interpreter/literals.c"
 #include "interpreter/calls.c"
 #include "interpreter/slow_paths.c"
 #include "interpreter/loop.c"
@@ -27,7 +33,18 @@ static void stop_engine(JSRuntime *rt)
     js_free_rt(rt, rt->engine.frames);
 }
 
+/* The instance is thrown away when the script ends, so its variables need no freeing, unless memory could be short. */
+static bool leaves_variables(JSRuntime *rt, JSStackFrame *sf)
+{
+    return JS_VALUE_GET_PTR(sf->cur_func) == rt->engine.script && rt->malloc_state.malloc_size < rt->malloc_ceiling / 4;
+}
+
 /* What the Rust side calls. */
+
+void cordon_mark_script(JSContext *ctx, JSValueConst function)
+{
+    ctx->rt->engine.script = JS_VALUE_GET_PTR(js_dup(function));
+}
 
 JSValue cordon_parse_json(JSContext *ctx, const uint8_t *text, size_t length)
 {

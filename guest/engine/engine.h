@@ -5,6 +5,7 @@
 
 static bool start_engine(JSRuntime *rt);
 static void stop_engine(JSRuntime *rt);
+static bool leaves_variables(JSRuntime *rt, JSStackFrame *sf);
 
 /* objects.c */
 static void js_free_value_rt(JSRuntime *rt, JSValue value);
@@ -23,11 +24,16 @@ ALWAYS_INLINE JSValue character(JSContext *ctx, uint8_t c);
 static bool create_species_quickly(JSContext *ctx, JSValueConst source, JSValueConst length, JSValue *result);
 static bool start_iterating_quickly(JSContext *ctx, JSValue *sp, int *status);
 static bool spread_quickly(JSContext *ctx, JSValue *sp, int *status);
-static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded, int *status);
+static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded,
+                                    int *status);
 static bool from_entries_quickly(JSContext *ctx, JSValueConst iterable, JSValue *result);
 
+/* sort.c */
+static bool sort_quickly(JSContext *ctx, void *slots, size_t count, void *sort);
+
 /* strings.c */
-static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separator, JSValueConst limit, JSValue *result);
+static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separator, JSValueConst limit,
+                          JSValue *result);
 
 /* numbers.c */
 static bool format_number_quickly(JSContext *ctx, double number, int radix, int digits, int format, JSValue *result);
@@ -36,8 +42,10 @@ static bool parse_number_quickly(const char *text, const char **after, int radix
 /* regexps.c */
 static bool get_flags_quickly(JSContext *ctx, JSValueConst regexp, JSValue *result);
 static bool test_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
-static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit, JSValue *result);
-static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst replacement, JSValue *result);
+static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit,
+                                    JSValue *result);
+static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst replacement,
+                            JSValue *result);
 
 /* json/. test262 is run without exact integers, since it holds JSON.stringify to the standard. */
 #ifndef JSON_EXACT_INTEGERS

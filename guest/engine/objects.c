@@ -40,20 +40,51 @@ ALWAYS_INLINE bool has_own_species(JSContext *ctx, int class_id, JSValueConst co
 ALWAYS_INLINE JSObject *as_plain_array(JSContext *ctx, JSValueConst value)
 {
     JSObject *array = JS_VALUE_GET_OBJ(value);
-    return JS_IsObject(value) && array->shape == ctx->array_shape && array->class_id == JS_CLASS_ARRAY && array->fast_array &&
-                   JS_VALUE_GET_TAG(array->prop[0].u.value) == JS_TAG_INT &&
+    return JS_IsObject(value) && array->shape == ctx->array_shape && array->class_id == JS_CLASS_ARRAY &&
+                   array->fast_array && JS_VALUE_GET_TAG(array->prop[0].u.value) == JS_TAG_INT &&
                    JS_VALUE_GET_INT(array->prop[0].u.value) == array->u.array.count
-               ? array : NULL;
+               ? array
+               : NULL;
 }
 
 /* A plain array, if iterating over it would only read its elements. */
 ALWAYS_INLINE JSObject *as_iterable_array(JSContext *ctx, JSValueConst value)
 {
     JSObject *array = as_plain_array(ctx, value);
-    return array && is_same_object(own_value(ctx->class_proto[JS_CLASS_ARRAY], JS_ATOM_Symbol_iterator), ctx->array_proto_values) &&
+    return array &&
+                   is_same_object(own_value(ctx->class_proto[JS_CLASS_ARRAY], JS_ATOM_Symbol_iterator),
+                                  ctx->array_proto_values) &&
                    JS_IsCFunction(ctx, own_value(ctx->class_proto[JS_CLASS_ARRAY_ITERATOR], JS_ATOM_next),
                                   (void *)js_array_iterator_next, 0)
-               ? array : NULL;
+               ? array
+               : NULL;
+}
+
+/* Fills in a new object. The caller sets the properties that the shape has. */
+ALWAYS_INLINE JSObject *start_object(JSRuntime *rt, JSObject *object, int class_id, JSShape *shape,
+                                     JSProperty *properties)
+{
+    bool is_array = class_id == JS_CLASS_ARRAY;
+    *object = (JSObject){.class_id = class_id,
+                         .extensible = true,
+                         .is_exotic = is_array,
+                         .fast_array = is_array,
+                         .shape = js_dup_shape(shape),
+                         .prop = properties};
+    *js_rc(object) = (JSMallocBlockHeader){js_rc(object)->u, js_rc(object)->block_size_idx, JS_GC_OBJ_TYPE_JS_OBJECT,
+                                           .ref_count = 1};
+    list_add_tail(&object->header.link, &rt->gc_obj_list);
+    return object;
+}
+
+ALWAYS_INLINE JSObject *start_array(JSContext *ctx, JSObject *array, JSProperty *length, JSValue *values,
+                                    uint32_t capacity)
+{
+    start_object(ctx->rt, array, JS_CLASS_ARRAY, ctx->array_shape, length);
+    length->u.value = js_int32(0);
+    array->u.array.u1.size = capacity;
+    array->u.array.u.values = values;
+    return array;
 }
 
 /* An empty array with room for `capacity` elements. NULL after an exception. */
@@ -71,13 +102,7 @@ static JSObject *new_array(JSContext *ctx, uint32_t capacity)
         JS_ThrowOutOfMemory(ctx);
         return NULL;
     }
-    length->u.value = js_int32(0);
-    *array = (JSObject){.class_id = JS_CLASS_ARRAY, .extensible = true, .is_exotic = true, .fast_array = true,
-                        .shape = js_dup_shape(ctx->array_shape), .prop = length,
-                        .u.array = {.u1.size = capacity, .u.values = values}};
-    JS_REF_COUNT(array) = 1;
-    add_gc_object(rt, &array->header, JS_GC_OBJ_TYPE_JS_OBJECT);
-    return array;
+    return start_array(ctx, array, length, values, capacity);
 }
 
 /* It takes the values, even if it fails. */
@@ -141,8 +166,10 @@ static bool spread_quickly(JSContext *ctx, JSValue *sp, int *status)
     return true;
 }
 
-/* `{...source}` and `{a, ...rest}`, where the source has no getter. The order in which keys are read then cannot show. */
-static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded, int *status)
+/* `{...source}` and `{a, ...rest}`, where the source has no getter. The order in which keys are read then cannot show.
+ */
+static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded,
+                                    int *status)
 {
     JSShapeProperty *fields = get_shape_prop(source->shape);
     int count = source->shape->prop_count;
@@ -155,11 +182,13 @@ static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObjec
     for (int i = 0; i < count && !*status; i++) {
         JSAtom atom = fields[i].atom;
         JSProperty *unused;
-        if (atom == JS_ATOM_NULL || !(fields[i].flags & JS_PROP_ENUMERABLE) || JS_AtomGetKind(ctx, atom) == JS_ATOM_KIND_PRIVATE ||
+        if (atom == JS_ATOM_NULL || !(fields[i].flags & JS_PROP_ENUMERABLE) ||
+            JS_AtomGetKind(ctx, atom) == JS_ATOM_KIND_PRIVATE ||
             (excluded && find_own_property(&unused, excluded, atom)))
             continue;
         JSValue value = js_dup(source->prop[i].u.value);
-        if (!define_quickly(ctx, target, atom, value, JS_PROP_C_W_E) && JS_DefinePropertyValue(ctx, target, atom, value, JS_PROP_C_W_E) < 0)
+        if (!define_quickly(ctx, target, atom, value, JS_PROP_C_W_E) &&
+            JS_DefinePropertyValue(ctx, target, atom, value, JS_PROP_C_W_E) < 0)
             *status = -1;
     }
     return true;

@@ -14,7 +14,7 @@ static no_inline void pool_trim(JSRuntime *rt)
 {
     size_t used = rt->malloc_state.malloc_size;
     if (used + POOL_SLACK_MAX < rt->engine.high_water) {
-        for (int class = 0; class < JS_ARENA_BLOCK_SIZE_COUNT; class++) {
+        for (int class = 0; class < JS_ARENA_BLOCK_SIZE_COUNT; class ++) {
             for (void *block; (block = rt->engine.free_blocks[class]); js_arena_free(rt, block))
                 rt->engine.free_blocks[class] = *(void **)block;
         }
@@ -47,15 +47,23 @@ static no_inline void *pool_refill(JSRuntime *rt, int class)
     return rt->engine.free_blocks[class];
 }
 
-ALWAYS_INLINE void *pool_take(JSRuntime *rt, size_t size)
+ALWAYS_INLINE int pool_class(size_t size) { return arena_get_size_index(size + sizeof(JSMallocBlockHeader)); }
+
+/* Takes a block that is at hand, if there is one. */
+ALWAYS_INLINE void *pool_pop(JSRuntime *rt, int class)
 {
-    int class = arena_get_size_index(size + sizeof(JSMallocBlockHeader));
     void *block = rt->engine.free_blocks[class];
-    if (unlikely(!block) && !(block = pool_refill(rt, class)))
+    if (unlikely(!block))
         return NULL;
     rt->engine.free_blocks[class] = *(void **)block;
     rt->malloc_state.malloc_size += arena_block_sizes[class];
     return block;
+}
+
+ALWAYS_INLINE void *pool_take(JSRuntime *rt, size_t size)
+{
+    int class = pool_class(size);
+    return likely(rt->engine.free_blocks[class]) || pool_refill(rt, class) ? pool_pop(rt, class) : NULL;
 }
 
 ALWAYS_INLINE void pool_give(JSRuntime *rt, void *block)

@@ -8,12 +8,11 @@
 ALWAYS_INLINE bool may_start_with(const uint8_t *test, uint32_t c)
 {
     switch (*test) {
-    case REOP_char:
-        return c == get_u16(test + 1);
-    case REOP_space:
-        return lre_is_space(c);
+    case REOP_char: return c == get_u16(test + 1);
+    case REOP_space: return lre_is_space(c);
     default:
-        for (const uint8_t *range = test + 3, *end = range + 4 * get_u16(test + 1); range < end && c >= get_u16(range); range += 4)
+        for (const uint8_t *range = test + 3, *end = range + 4 * get_u16(test + 1); range < end && c >= get_u16(range);
+             range += 4)
             if (c <= get_u16(range + 2))
                 return true;
         return false;

@@ -1,12 +1,16 @@
 /* `test`, `split` and `replace` for a regular expression that nobody has customized. The standard has them go through
-   `exec`, `flags` and an array for each match, and `split` try each position by itself. None of that can then be seen. */
+   `exec`, `flags` and an array for each match, and `split` try each position by itself. None of that can then be seen.
+ */
 
 /* Two for each group, and the matcher's registers. */
 #define CAPTURES_MAX 32
 
-static const struct { const char *name; int flag; } regexp_flags[REGEXP_FLAGS] = {
-    {"hasIndices", LRE_FLAG_INDICES}, {"global", LRE_FLAG_GLOBAL}, {"ignoreCase", LRE_FLAG_IGNORECASE},
-    {"multiline", LRE_FLAG_MULTILINE}, {"dotAll", LRE_FLAG_DOTALL}, {"unicode", LRE_FLAG_UNICODE},
+static const struct {
+    const char *name;
+    int flag;
+} regexp_flags[REGEXP_FLAGS] = {
+    {"hasIndices", LRE_FLAG_INDICES},       {"global", LRE_FLAG_GLOBAL}, {"ignoreCase", LRE_FLAG_IGNORECASE},
+    {"multiline", LRE_FLAG_MULTILINE},      {"dotAll", LRE_FLAG_DOTALL}, {"unicode", LRE_FLAG_UNICODE},
     {"unicodeSets", LRE_FLAG_UNICODE_SETS}, {"sticky", LRE_FLAG_STICKY},
 };
 
@@ -26,13 +30,15 @@ static JSString *plain_regexp(JSContext *ctx, JSValueConst value)
     JSObject *regexp = JS_VALUE_GET_OBJ(value);
     return JS_IsObject(value) && regexp->shape == ctx->regexp_shape && regexp->class_id == JS_CLASS_REGEXP &&
                    JS_VALUE_GET_TAG(regexp->prop[0].u.value) == JS_TAG_INT
-               ? regexp->u.regexp.bytecode : NULL;
+               ? regexp->u.regexp.bytecode
+               : NULL;
 }
 
 static bool has_own_flags(JSContext *ctx)
 {
     for (int i = 0; i < REGEXP_FLAGS; i++)
-        if (!has_getter(ctx, ctx->class_proto[JS_CLASS_REGEXP], ctx->rt->engine.regexp_flags[i], js_regexp_get_flag, regexp_flags[i].flag))
+        if (!has_getter(ctx, ctx->class_proto[JS_CLASS_REGEXP], ctx->rt->engine.regexp_flags[i], js_regexp_get_flag,
+                        regexp_flags[i].flag))
             return false;
     return true;
 }
@@ -63,7 +69,8 @@ static bool start_matching(Matcher *matcher, JSContext *ctx, JSValueConst regexp
 {
     JSValueConst prototype = ctx->class_proto[JS_CLASS_REGEXP];
     JSString *program = plain_regexp(ctx, regexp);
-    if (!program || JS_VALUE_GET_TAG(text) != JS_TAG_STRING || !JS_IsCFunction(ctx, own_value(prototype, JS_ATOM_exec), js_regexp_exec, 0) ||
+    if (!program || JS_VALUE_GET_TAG(text) != JS_TAG_STRING ||
+        !JS_IsCFunction(ctx, own_value(prototype, JS_ATOM_exec), js_regexp_exec, 0) ||
         (reads_flags && !(has_getter(ctx, prototype, JS_ATOM_flags, js_regexp_get_flags, 0) && has_own_flags(ctx))))
         return false;
     matcher->ctx = ctx;
@@ -78,7 +85,9 @@ static bool start_matching(Matcher *matcher, JSContext *ctx, JSValueConst regexp
 static int match_from(Matcher *matcher, int from)
 {
     JSString *text = matcher->text;
-    int found = from > text->len ? 0 : lre_exec(matcher->captures, matcher->program, strv(text), from, text->len, text->is_wide_char, matcher->ctx);
+    int found = from > text->len ? 0
+                                 : lre_exec(matcher->captures, matcher->program, strv(text), from, text->len,
+                                            text->is_wide_char, matcher->ctx);
     if (found < 0)
         JS_ThrowOutOfMemory(matcher->ctx);
     return max_int(found, -1);
@@ -93,7 +102,8 @@ static JSValue captured_group(Matcher *matcher, int group)
 {
     if (!matcher->captures[2 * group] || !matcher->captures[2 * group + 1])
         return JS_UNDEFINED;
-    return js_sub_string(matcher->ctx, matcher->text, capture_index(matcher, 2 * group), capture_index(matcher, 2 * group + 1));
+    return js_sub_string(matcher->ctx, matcher->text, capture_index(matcher, 2 * group),
+                         capture_index(matcher, 2 * group + 1));
 }
 
 static int index_after(Matcher *matcher, int index)
@@ -119,7 +129,8 @@ static bool add_piece(JSContext *ctx, JSValue *array, JSValue piece)
     return false;
 }
 
-static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit, JSValue *result)
+static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit,
+                                    JSValue *result)
 {
     Matcher matcher;
     if (!JS_IsUndefined(limit) || !start_matching(&matcher, ctx, regexp, text, true) || !matcher.text->len ||
@@ -135,7 +146,9 @@ static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValue
             continue;
         }
         for (int group = 0; group < matcher.groups; group++)
-            if (!add_piece(ctx, result, group ? captured_group(&matcher, group) : js_sub_string(ctx, matcher.text, piece, capture_index(&matcher, 0))))
+            if (!add_piece(ctx, result,
+                           group ? captured_group(&matcher, group)
+                                 : js_sub_string(ctx, matcher.text, piece, capture_index(&matcher, 0))))
                 return true;
         from = piece = capture_index(&matcher, 1);
     }
@@ -159,11 +172,13 @@ static JSValue call_replacer(Matcher *matcher, JSValueConst replacer)
 }
 
 /* With a function, or with a text that has no `$`. */
-static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst replacement, JSValue *result)
+static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst replacement,
+                            JSValue *result)
 {
     Matcher matcher;
     bool calls = JS_IsFunction(ctx, replacement);
-    if (!(calls || (JS_VALUE_GET_TAG(replacement) == JS_TAG_STRING && string_indexof_char(JS_VALUE_GET_STRING(replacement), '$', 0) < 0)) ||
+    if (!(calls || (JS_VALUE_GET_TAG(replacement) == JS_TAG_STRING &&
+                    string_indexof_char(JS_VALUE_GET_STRING(replacement), '$', 0) < 0)) ||
         !start_matching(&matcher, ctx, regexp, text, true) || (calls && lre_get_groupnames(matcher.program)))
         return false;
     JSObject *object = JS_VALUE_GET_OBJ(regexp);
@@ -172,7 +187,8 @@ static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst te
     /* The function could compile another pattern into the same object. */
     JSValue program = js_dup(JS_MKPTR(JS_TAG_STRING, object->u.regexp.bytecode));
     StringBuffer output;
-    int kept = 0, found = string_buffer_init2(ctx, &output, min_int(matcher.text->len, 256), matcher.text->is_wide_char);
+    int kept = 0,
+        found = string_buffer_init2(ctx, &output, min_int(matcher.text->len, 256), matcher.text->is_wide_char);
     for (int from = 0; found >= 0 && (found = match_from(&matcher, from)) > 0;) {
         int start = capture_index(&matcher, 0), end = capture_index(&matcher, 1);
         string_buffer_concat(&output, matcher.text, kept, start);

@@ -32,11 +32,17 @@ static no_inline JSShape *remember_empty_shape(JSContext *ctx, JSShape **slot, J
     return shape;
 }
 
+ALWAYS_INLINE JSShape **empty_shape_slot(JSRuntime *rt, JSObject *prototype)
+{
+    return &rt->engine.empty_shapes[(hash32((uintptr_t)prototype) >> 20) % EMPTY_SHAPES];
+}
+
 /* Returns a new reference. */
 ALWAYS_INLINE JSShape *empty_shape(JSContext *ctx, JSObject *prototype)
 {
-    JSShape **slot = &ctx->rt->engine.empty_shapes[(hash32((uintptr_t)prototype) >> 20) % EMPTY_SHAPES];
-    return likely(*slot && (*slot)->proto == prototype) ? js_dup_shape(*slot) : remember_empty_shape(ctx, slot, prototype);
+    JSShape **slot = empty_shape_slot(ctx->rt, prototype);
+    return likely(*slot && (*slot)->proto == prototype) ? js_dup_shape(*slot)
+                                                        : remember_empty_shape(ctx, slot, prototype);
 }
 
 ALWAYS_INLINE Transition *transition_slot(JSRuntime *rt, JSShape *from, JSAtom atom)
@@ -44,8 +50,9 @@ ALWAYS_INLINE Transition *transition_slot(JSRuntime *rt, JSShape *from, JSAtom a
     return &rt->engine.transitions[(hash32((uintptr_t)from + hash32(atom)) >> 20) % TRANSITIONS];
 }
 
-/* Adds a property by a known transition, which also shows that the object did not have it. Otherwise returns NULL. */
-ALWAYS_INLINE JSProperty *follow_transition(JSRuntime *rt, JSObject *object, JSAtom atom, int flags)
+/* Adds a property by a known transition, which also shows that the object did not have it. Otherwise returns NULL.
+   Without `may_grow` it calls nothing. */
+ALWAYS_INLINE JSProperty *follow_transition(JSRuntime *rt, JSObject *object, JSAtom atom, int flags, bool may_grow)
 {
     JSShape *from = object->shape;
     Transition *known = transition_slot(rt, from, atom);
@@ -53,7 +60,7 @@ ALWAYS_INLINE JSProperty *follow_transition(JSRuntime *rt, JSObject *object, JSA
         return NULL;
     JSShape *to = known->to;
     if (to->prop_size > from->prop_size) {
-        JSProperty *moved = js_realloc_rt(rt, object->prop, to->prop_size * sizeof(*moved));
+        JSProperty *moved = may_grow ? js_realloc_rt(rt, object->prop, to->prop_size * sizeof(*moved)) : NULL;
         if (!moved)
             return NULL;
         object->prop = moved;
@@ -68,7 +75,7 @@ static JSProperty *add_property(JSContext *ctx, JSObject *object, JSAtom atom, i
     JSShape *from = object->shape;
     if (!from->is_hashed || from->prop_count >= TRANSITION_PROPERTIES_MAX || object->is_prototype)
         return add_property_uncached(ctx, object, atom, flags);
-    JSProperty *property = follow_transition(ctx->rt, object, atom, flags);
+    JSProperty *property = follow_transition(ctx->rt, object, atom, flags, true);
     if (property)
         return property;
 
@@ -112,7 +119,8 @@ ALWAYS_INLINE bool define_quickly(JSContext *ctx, JSValueConst target, JSAtom at
     flags &= JS_PROP_C_W_E;
     if (object->class_id == JS_CLASS_ARRAY)
         return __JS_AtomIsTaggedInt(atom) && append_quickly(target, __JS_AtomToUInt32(atom), value, flags);
-    JSProperty *property = object->is_exotic || !object->extensible ? NULL : follow_transition(ctx->rt, object, atom, flags);
+    JSProperty *property =
+        object->is_exotic || !object->extensible ? NULL : follow_transition(ctx->rt, object, atom, flags, true);
     if (property)
         property->u.value = value;
     return property;

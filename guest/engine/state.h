@@ -14,6 +14,7 @@ typedef struct {
     void *free_blocks[JS_ARENA_BLOCK_SIZE_COUNT]; /* pool.h */
     size_t high_water;
     char *frames, *frames_top, *frames_end; /* interpreter/calls.c */
+    void *script;                           /* engine.c */
     uint32_t dying;                         /* interpreter/values.c */
     JSAtom regexp_flags[REGEXP_FLAGS];      /* regexps.c */
     JSString *characters[256];              /* strings.c */

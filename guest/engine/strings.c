@@ -1,6 +1,7 @@
 /* Strings that are made often: single characters, those that grow by `+`, and the pieces of a split. */
 
-/* Makes the one string for a Latin-1 character. It is kept, so it is never taken for a string that may grow in place. */
+/* Makes the one string for a Latin-1 character. It is kept, so it is never taken for a string that may grow in place.
+ */
 static no_inline JSValue new_character(JSContext *ctx, uint8_t c)
 {
     JSString *string = js_alloc_string(ctx, 1, 0);
@@ -27,8 +28,8 @@ static void forget_characters(JSRuntime *rt)
 
 /* Joins `head` and a tail that is no wider. With `grows`, nothing else can see `head`, and the result replaces it.
    Otherwise the result is new. Either has room for more. NULL leaves everything as it was, with no exception. */
-ALWAYS_INLINE JSString *join_with_room(JSRuntime *rt, JSString *head, bool grows, const void *tail, uint32_t tail_length,
-                                       bool tail_wide)
+ALWAYS_INLINE JSString *join_with_room(JSRuntime *rt, JSString *head, bool grows, const void *tail,
+                                       uint32_t tail_length, bool tail_wide)
 {
     int wide = head->is_wide_char;
     uint32_t head_length = head->len, length = head_length + tail_length;
@@ -62,11 +63,12 @@ ALWAYS_INLINE JSString *join_with_room(JSRuntime *rt, JSString *head, bool grows
 }
 
 /* `text.split(c)` for one Latin-1 character. It counts the pieces first, and so makes the array once. */
-static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separator, JSValueConst limit, JSValue *result)
+static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separator, JSValueConst limit,
+                          JSValue *result)
 {
     JSString *string = JS_VALUE_GET_STRING(text), *mark = JS_VALUE_GET_STRING(separator);
-    if (JS_VALUE_GET_TAG(text) != JS_TAG_STRING || JS_VALUE_GET_TAG(separator) != JS_TAG_STRING || !JS_IsUndefined(limit) ||
-        string->is_wide_char || mark->is_wide_char || mark->len != 1)
+    if (JS_VALUE_GET_TAG(text) != JS_TAG_STRING || JS_VALUE_GET_TAG(separator) != JS_TAG_STRING ||
+        !JS_IsUndefined(limit) || string->is_wide_char || mark->is_wide_char || mark->len != 1)
         return false;
     const uint8_t *start = str8(string), *end = start + string->len, c = str8(mark)[0];
     uint32_t count = 1;

@@ -8,7 +8,8 @@ static JSValue keep; /* a replacer that changes nothing, and so selects the stoc
 /* A value, or the pending exception, as the stock code writes it. */
 static JSValue describe(JSValueConst value, JSValueConst indent)
 {
-    return JS_IsException(value) ? JS_ToStringFree(ctx, JS_GetException(ctx)) : JS_JSONStringify(ctx, value, keep, indent);
+    return JS_IsException(value) ? JS_ToStringFree(ctx, JS_GetException(ctx))
+                                 : JS_JSONStringify(ctx, value, keep, indent);
 }
 
 static void expect_same(JSValue ours, JSValue stock)

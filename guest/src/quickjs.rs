@@ -7,6 +7,7 @@ use javy::quickjs::{Ctx, Error, FromJs, Result, TypedArray, Value, qjs};
 unsafe extern "C" {
     fn cordon_parse_json(ctx: *mut qjs::JSContext, text: *const u8, length: usize) -> qjs::JSValue;
     fn cordon_write_plain_json(ctx: *mut qjs::JSContext, value: qjs::JSValue, length: *mut usize) -> *mut u8;
+    fn cordon_mark_script(ctx: *mut qjs::JSContext, function: qjs::JSValue);
     fn cordon_seed_random(ctx: *mut qjs::JSContext, seed: u64);
     fn cordon_set_memory_room(ctx: *mut qjs::JSContext, bytes: usize);
     fn cordon_keep_memory_reserve(ctx: *mut qjs::JSContext);
@@ -63,6 +64,12 @@ pub fn plain_json(value: &Value) -> Option<String> {
         let json = cordon_write_plain_json(raw(value.ctx()), value.as_raw(), &mut length);
         (!json.is_null()).then(|| String::from_raw_parts(json, length, length))
     }
+}
+
+/// Names the function with which the run ends, so that no time goes into freeing its variables.
+pub fn mark_script(function: &Value) {
+    // SAFETY: the value is alive, and the engine takes a reference of its own.
+    unsafe { cordon_mark_script(raw(function.ctx()), function.as_raw()) }
 }
 
 pub fn seed_math_random(ctx: &Ctx, seed: u64) {

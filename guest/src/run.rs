@@ -28,6 +28,7 @@ pub fn run(ctx: &Ctx, run: Persistent<Function<'static>>, job: Job) -> Outcome {
     })?;
     let job = &job::begin(job, script).job;
 
+    quickjs::mark_script(&compiled);
     let arguments = (compiled, job.backends.as_slice(), job.fetch);
     let ended = run.restore(ctx).and_then(|run| run.call(arguments)).and_then(|ended| outcome(ctx, ended));
     // The prelude catches whatever a script throws, unless it lacks the memory to describe it.

@@ -1,5 +1,6 @@
 /* Calls. A translated function's frame comes from a stack of its own, so that calling one from another is a jump.
-   When that stack is full, calls nest in C as they do in stock QuickJS, which then finds an overflow as it always has. */
+   When that stack is full, calls nest in C as they do in stock QuickJS, which then finds an overflow as it always has.
+ */
 
 #define FRAMES_SIZE (256 << 10)
 
@@ -29,7 +30,7 @@ ALWAYS_INLINE Frame *push_frame(JSRuntime *rt, JSFunctionBytecode *b, JSValueCon
     JSVarRef **references = (JSVarRef **)(stack + b->stack_size);
     int count = b->arg_count + b->var_count;
     if (is_small) {
-        FOR_SMALL_FRAME(i, count, arguments[i] = i < argc ? argv[i] : JS_UNDEFINED);
+        FOR_SMALL_FRAME(i, count, arguments[i] = i >= argc ? JS_UNDEFINED : copies ? js_dup(argv[i]) : argv[i]);
     } else {
         NOT_VECTORIZED for (int i = 0; i < count; i++)
             arguments[i] = i >= argc ? JS_UNDEFINED : copies ? js_dup(argv[i]) : argv[i];
@@ -38,8 +39,13 @@ ALWAYS_INLINE Frame *push_frame(JSRuntime *rt, JSFunctionBytecode *b, JSValueCon
     }
 
     frame->own = (JSStackFrame){
-        .prev_frame = rt->current_stack_frame, .cur_func = function, .arg_buf = arguments, .var_buf = variables,
-        .var_refs = references, .var_ref_count = b->var_ref_count, .arg_count = b->arg_count,
+        .prev_frame = rt->current_stack_frame,
+        .cur_func = function,
+        .arg_buf = arguments,
+        .var_buf = variables,
+        .var_refs = references,
+        .var_ref_count = b->var_ref_count,
+        .arg_count = b->arg_count,
         .is_strict_mode = b->is_strict_mode,
     };
     rt->current_stack_frame = frame->stack = &frame->own;
@@ -52,9 +58,11 @@ ALWAYS_INLINE Frame *push_frame(JSRuntime *rt, JSFunctionBytecode *b, JSValueCon
 }
 
 /* Carries out DO_CALL as a jump to the callee, whose frame it returns. */
-ALWAYS_INLINE Frame *jump_into(JSRuntime *rt, Frame *caller, const Instruction *ip, JSFunctionBytecode *b, bool is_small)
+ALWAYS_INLINE Frame *jump_into(JSRuntime *rt, Frame *caller, const Instruction *ip, JSFunctionBytecode *b,
+                               bool is_small)
 {
-    JSValue *function = (JSValue *)(caller->slots + ip->a), receiver = ip->flags & HAS_RECEIVER ? function[-1] : JS_UNDEFINED;
+    JSValue *function = (JSValue *)(caller->slots + ip->a),
+            receiver = ip->flags & HAS_RECEIVER ? function[-1] : JS_UNDEFINED;
     caller->call = ip;
     caller->stack->cur_pc = ip->error_pc;
     Frame *frame = push_frame(rt, b, *function, receiver, ip->c, function + 1, false, is_small);
@@ -72,7 +80,8 @@ ALWAYS_INLINE int values_left(Frame *frame, const Instruction *ip)
 ALWAYS_INLINE JSValue end_frame(JSRuntime *rt, Frame *frame, const Instruction *ip, bool is_small)
 {
     char *slots = frame->slots;
-    JSValue *values = &SLOT(0) - frame->function->arg_count, result = ip->flags & OWNS_B ? OPERAND_B : js_dup(OPERAND_B);
+    JSValue *values = &SLOT(0) - frame->function->arg_count,
+            result = ip->flags & OWNS_B ? OPERAND_B : js_dup(OPERAND_B);
     int count = values_left(frame, ip);
     if (is_small) {
         FOR_SMALL_FRAME(i, count, release_later(rt, values[i]));
@@ -108,13 +117,18 @@ static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueCon
     if (!b || js_check_stack_overflow(rt, 0))
         return interpret_bytecode(ctx, function, receiver, new_target, argc, argv, flags);
 
-    Frame *frame = push_frame(rt, b, function, receiver, min_int(argc, b->arg_count), argv, true, false);
+    Frame *frame =
+        push_frame(rt, b, function, receiver, min_int(argc, b->arg_count), argv, true, b->translation->is_small);
     frame->own.is_constructor = flags & JS_CALL_FLAG_CONSTRUCTOR;
     frame->caller = NULL;
     frame->new_target = new_target;
     frame->argc = argc;
     frame->argv = argv;
-    JSValue result = interpret(rt, frame, b->translation->instructions);
+    /* Many a callback ends without leaving the loop. */
+    Frame *current = frame;
+    const Instruction *stopped_at = run_quickly(rt, &current, b->translation->instructions);
+    free_dying(rt);
+    JSValue result = stopped_at ? interpret(rt, current, stopped_at, true) : frame->result;
     rt->engine.frames_top = (char *)frame;
     return result;
 }
@@ -134,20 +148,22 @@ static no_inline JSValue interpret_from(const Instruction *entry, JSStackFrame *
     frame.new_target = new_target;
     frame.argc = argc;
     frame.argv = argv;
-    return interpret(frame.function->realm->rt, &frame, entry);
+    return interpret(frame.function->realm->rt, &frame, entry, false);
 }
 
-/* The commonest built-ins, on the arguments with which they cannot throw, and so need no frame. */
-ALWAYS_INLINE bool call_intrinsic(JSContext *ctx, JSObject *function, JSValue receiver, int argc, JSValue *argv,
-                                  JSValue *result)
+/* The commonest built-ins, on the arguments with which they need no call and no frame. It takes the arguments. */
+ALWAYS_INLINE bool call_intrinsic(JSContext *ctx, JSValue *callee, const Instruction *ip, JSValue *result)
 {
+    JSObject *function = JS_VALUE_GET_OBJ(*callee);
+    if (TAG(*callee) != JS_TAG_OBJECT || function->class_id != JS_CLASS_C_FUNCTION)
+        return false;
     JSCFunctionType code = function->u.cfunc.c_function;
-    double number;
-    if (argc == 1 && function->u.cfunc.cproto == JS_CFUNC_f_f && as_double(argv[0], &number)) {
-        *result = narrowest(code.f_f == js_math_floor  ? floor(number)
-                            : code.f_f == js_math_sqrt ? sqrt(number)
-                            : code.f_f == js_math_fabs ? fabs(number)
-                                                       : code.f_f(number));
+    JSValue receiver = ip->flags & HAS_RECEIVER ? callee[-1] : JS_UNDEFINED, *argv = callee + 1;
+    int argc = ip->c;
+    double x;
+    if (argc == 1 && (code.f_f == js_math_floor || code.f_f == js_math_sqrt || code.f_f == js_math_fabs) &&
+        as_double(argv[0], &x)) {
+        *result = narrowest(code.f_f == js_math_floor ? floor(x) : code.f_f == js_math_sqrt ? sqrt(x) : fabs(x));
         return true;
     }
     if (argc == 2 && code.generic_magic == js_math_min_max && JS_VALUE_IS_BOTH_INT(argv[0], argv[1])) {
@@ -159,11 +175,11 @@ ALWAYS_INLINE bool call_intrinsic(JSContext *ctx, JSObject *function, JSValue re
         *result = js_int32(string_get(JS_VALUE_GET_STRING(receiver), INT(argv[0])));
         return true;
     }
-    if (argc == 1 && code.generic_magic == js_array_push && !function->u.cfunc.magic && TAG(receiver) == JS_TAG_OBJECT) {
+    if (argc == 1 && code.generic_magic == js_array_push && !function->u.cfunc.magic &&
+        TAG(receiver) == JS_TAG_OBJECT) {
         JSObject *array = JS_VALUE_GET_OBJ(receiver);
         if (array->class_id == JS_CLASS_ARRAY && inherits_no_elements(ctx, array) &&
             TAG(array->prop[0].u.value) == JS_TAG_INT && append_in_place(array, INT(array->prop[0].u.value), argv[0])) {
-            js_dup(argv[0]);
             *result = array->prop[0].u.value;
             return true;
         }
@@ -179,10 +195,10 @@ ALWAYS_INLINE JSValue call_out(Frame *frame, const Instruction *ip)
     JSValue *argv = (JSValue *)(frame->slots + ip->a) + 1, function = argv[-1], result;
     JSValue receiver = ip->flags & HAS_RECEIVER ? argv[-2] : JS_UNDEFINED;
     int argc = ip->c;
-    if (TAG(function) != JS_TAG_OBJECT || JS_VALUE_GET_OBJ(function)->class_id != JS_CLASS_C_FUNCTION)
-        result = JS_CallInternal(ctx, function, receiver, JS_UNDEFINED, argc, argv, 0);
-    else if (!call_intrinsic(ctx, JS_VALUE_GET_OBJ(function), receiver, argc, argv, &result))
+    if (TAG(function) == JS_TAG_OBJECT && JS_VALUE_GET_OBJ(function)->class_id == JS_CLASS_C_FUNCTION)
         result = js_call_c_function(ctx, function, receiver, argc, argv, 0);
+    else
+        result = JS_CallInternal(ctx, function, receiver, JS_UNDEFINED, argc, argv, 0);
     NOT_VECTORIZED for (int i = 0; i < argc; i++)
         release(ctx->rt, argv[i]);
     return result;

@@ -18,34 +18,73 @@
 typedef enum {
     DO_STOCK,
     /* result = b, or a constant that marks a variable as not yet initialized */
-    DO_MOVE, DO_CLEAR,
+    DO_MOVE,
+    DO_CLEAR,
     /* result = a OP b */
-    DO_ADD, DO_SUBTRACT, DO_MULTIPLY, DO_DIVIDE, DO_REMAINDER,
-    DO_AND, DO_OR, DO_XOR, DO_SHIFT_LEFT, DO_SHIFT_RIGHT, DO_SHIFT_UNSIGNED,
-    DO_LESS, DO_LESS_OR_EQUAL, DO_GREATER, DO_GREATER_OR_EQUAL, DO_EQUAL, DO_STRICT_EQUAL,
+    DO_ADD,
+    DO_SUBTRACT,
+    DO_MULTIPLY,
+    DO_DIVIDE,
+    DO_REMAINDER,
+    DO_AND,
+    DO_OR,
+    DO_XOR,
+    DO_SHIFT_LEFT,
+    DO_SHIFT_RIGHT,
+    DO_SHIFT_UNSIGNED,
+    DO_LESS,
+    DO_LESS_OR_EQUAL,
+    DO_GREATER,
+    DO_GREATER_OR_EQUAL,
+    DO_EQUAL,
+    DO_STRICT_EQUAL,
     /* result = whether a is true, or has one of the tags in `c` */
-    DO_TEST, DO_HAS_TAG,
+    DO_TEST,
+    DO_HAS_TAG,
     /* on the variable `c` of an outer function */
-    DO_GET_OUTER, DO_PUT_OUTER,
+    DO_GET_OUTER,
+    DO_PUT_OUTER,
     /* result = a.atom, or a[b] */
-    DO_GET_GLOBAL, DO_GET_FIELD, DO_GET_METHOD, DO_GET_LENGTH, DO_GET_ELEMENT,
+    DO_GET_GLOBAL,
+    DO_GET_FIELD,
+    DO_GET_METHOD,
+    DO_GET_LENGTH,
+    DO_GET_ELEMENT,
     /* a.atom = b, and a[c] = b */
-    DO_PUT_FIELD, DO_PUT_ELEMENT,
+    DO_PUT_FIELD,
+    DO_PUT_ELEMENT,
     /* a is the function, after any receiver and before its `c` arguments */
-    DO_CALL, DO_RETURN, DO_JUMP,
+    DO_CALL,
+    DO_RETURN,
+    DO_JUMP,
     /* as the bytecodes of like name, on the top of the stack */
-    DO_DROP, DO_SWAP, DO_INSERT2, DO_FIRST_TWO, DO_THIS, DO_POST_ADD, DO_CHECK_KEY, DO_CHECK_OBJECT, DO_NEXT_ITEM,
-    /* bytecode `c`, which needs a call but not the stock interpreter */
+    DO_DROP,
+    DO_SWAP,
+    DO_INSERT2,
+    DO_FIRST_TWO,
+    DO_THIS,
+    DO_POST_ADD,
+    DO_CHECK_KEY,
+    DO_CHECK_OBJECT,
+    DO_NEXT_ITEM,
+    /* bytecode `c` with operand `a`, which may need a call but not the stock interpreter */
     DO_HELPER,
+    DO_NEW_OBJECT,
+    DO_NEW_ARRAY,
+    DO_DEFINE_FIELD,
 } Operation;
 
 enum {
     /* The operand is on the stack, and the instruction consumes it. Any other is a variable or a constant. */
-    OWNS_A = 1, OWNS_B = 2, OWNS_C = 4,
+    OWNS_A = 1,
+    OWNS_B = 2,
+    OWNS_C = 4,
     /* The result replaces a variable's value, which with CHECKED must have been initialized. */
-    TO_VARIABLE = 8, CHECKED = 16,
+    TO_VARIABLE = 8,
+    CHECKED = 16,
     /* The result is a condition, which picks the next instruction or else may be inverted. */
-    BRANCHES = 32, INVERTED = 64,
+    BRANCHES = 32,
+    INVERTED = 64,
     HAS_RECEIVER = 128,
 };
 
@@ -55,8 +94,13 @@ typedef struct Instruction {
     int32_t result, a, c; /* slots are offsets in bytes from the first variable; arguments come before it */
     uintptr_t b, b_mask;  /* `b` is at (slots & b_mask) + b, so a constant needs no branch */
     union {
-        struct { const struct Instruction *if_false, *if_true; };
-        struct { JSAtom atom; uint32_t hash; };
+        struct {
+            const struct Instruction *if_false, *if_true;
+        };
+        struct {
+            JSAtom atom;
+            uint32_t hash;
+        };
     };
     JSValue constant;
     /* For the stock interpreter: the first bytecode, the slot above the stack there, and where an error is reported. */
@@ -99,6 +143,7 @@ typedef struct Frame {
 #define OPERAND_B (*(JSValue *)(((uintptr_t)slots & ip->b_mask) + ip->b))
 
 static const Instruction *find_entry(JSContext *ctx, JSFunctionBytecode *b, JSStackFrame *sf, uint8_t *pc, JSValue *sp);
-static JSValue interpret(JSRuntime *rt, Frame *frame, const Instruction *ip);
-static JSValue interpret_from(const Instruction *entry, JSStackFrame *sf, JSValueConst receiver, JSValueConst new_target,
-                              int argc, JSValueConst *argv);
+static const Instruction *run_quickly(JSRuntime *rt, Frame **current, const Instruction *ip);
+static JSValue interpret(JSRuntime *rt, Frame *frame, const Instruction *ip, bool stopped);
+static JSValue interpret_from(const Instruction *entry, JSStackFrame *sf, JSValueConst receiver,
+                              JSValueConst new_target, int argc, JSValueConst *argv);

@@ -1,10 +1,11 @@
-/* Runs a frame, and those that it calls, until it returns, throws or suspends: in the loop wherever that can be. */
+/* Runs a frame, and those that it calls, until it returns, throws or suspends: in the loop wherever that can be.
+   With `stopped`, the loop has just stopped at `ip`. */
 
-static JSValue interpret(JSRuntime *rt, Frame *frame, const Instruction *ip)
+static JSValue interpret(JSRuntime *rt, Frame *frame, const Instruction *ip, bool stopped)
 {
-    for (;;) {
+    for (;; stopped = false) {
         JSValue result;
-        if (ip && ip->operation != DO_HELPER) {
+        if (ip && !stopped && ip->operation != DO_HELPER) {
             ip = run_quickly(rt, &frame, ip);
             free_dying(rt);
         }

@@ -61,9 +61,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             if (!(ip->flags & OWNS_B))
                 js_dup(value);
             goto owned_result;
-        case DO_CLEAR:
-            replace(rt, &SLOT(ip->result), JS_UNINITIALIZED);
-            break;
+        case DO_CLEAR: replace(rt, &SLOT(ip->result), JS_UNINITIALIZED); break;
 
         case DO_ADD: ARITHMETIC(+, true);
         case DO_SUBTRACT: ARITHMETIC(-, true);
@@ -141,8 +139,8 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             goto borrowed_result;
         case DO_GET_GLOBAL:
             object = JS_VALUE_GET_OBJ(REALM->global_obj);
-            if (find_own(JS_VALUE_GET_OBJ(REALM->global_var_obj), ip) != NOT_FOUND || (index = find_own_again(object, ip)) < 0 ||
-                (property_flags(object, index) & JS_PROP_TMASK))
+            if (find_own(JS_VALUE_GET_OBJ(REALM->global_var_obj), ip) != NOT_FOUND ||
+                (index = find_own_again(object, ip)) < 0 || (property_flags(object, index) & JS_PROP_TMASK))
                 goto slow;
             value = object->prop[index].u.value;
             goto borrowed_result;
@@ -153,7 +151,8 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
                 value = JS_VALUE_GET_OBJ(a)->prop[0].u.value;
                 goto borrowed_result;
             } else if (tag_is_string(TAG(a))) {
-                value = js_int32(TAG(a) == JS_TAG_STRING ? JS_VALUE_GET_STRING(a)->len : JS_VALUE_GET_STRING_ROPE(a)->len);
+                value =
+                    js_int32(TAG(a) == JS_TAG_STRING ? JS_VALUE_GET_STRING(a)->len : JS_VALUE_GET_STRING_ROPE(a)->len);
                 goto borrowed_result;
             }
             /* fall through */
@@ -192,10 +191,14 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         case DO_PUT_FIELD:
             a = SLOT(ip->a);
             object = JS_VALUE_GET_OBJ(a);
-            if (TAG(a) != JS_TAG_OBJECT || (index = find_own_again(object, ip)) < 0 ||
-                (property_flags(object, index) & (JS_PROP_TMASK | JS_PROP_WRITABLE | JS_PROP_LENGTH)) != JS_PROP_WRITABLE)
+            if (TAG(a) != JS_TAG_OBJECT || JS_IsUninitialized(OPERAND_B))
                 goto slow;
-            place = &object->prop[index].u.value;
+            index = find_own_again(object, ip);
+            if (index >= 0 && (property_flags(object, index) & (JS_PROP_TMASK | JS_PROP_WRITABLE | JS_PROP_LENGTH)) ==
+                                  JS_PROP_WRITABLE)
+                place = &object->prop[index].u.value;
+            else if (index != NOT_FOUND || !inherits_no_field(object, ip) || !(place = add_field(rt, object, ip->atom)))
+                goto slow;
             goto assign_in_a;
         case DO_PUT_ELEMENT:
             a = SLOT(ip->a);
@@ -207,8 +210,9 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
                 goto assign_in_a;
             }
             b = OPERAND_B;
-            if (object->class_id != JS_CLASS_ARRAY ? !put_typed_element(object, i, b)
-                : JS_IsUninitialized(b) || !inherits_no_elements(REALM, object) || !append_in_place(object, i, b))
+            if (object->class_id != JS_CLASS_ARRAY
+                    ? !put_typed_element(object, i, b)
+                    : JS_IsUninitialized(b) || !inherits_no_elements(REALM, object) || !append_in_place(object, i, b))
                 goto slow;
             if (!(ip->flags & OWNS_B))
                 js_dup(b);
@@ -223,18 +227,24 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
                 release_later(rt, SLOT(ip->a));
             break;
 
-        case DO_DROP:
-            release_later(rt, TOP(1));
+        case DO_NEW_OBJECT:
+            if (!make_object(REALM, &TOP(0)))
+                goto slow;
             break;
-        case DO_SWAP:
-            a = TOP(1), TOP(1) = TOP(2), TOP(2) = a;
+        case DO_NEW_ARRAY:
+            if (!make_array(REALM, &TOP(ip->a), ip->a))
+                goto slow;
             break;
-        case DO_INSERT2:
-            TOP(0) = TOP(1), TOP(1) = TOP(2), TOP(2) = js_dup(TOP(0));
+        case DO_DEFINE_FIELD:
+            if (TAG(TOP(2)) != JS_TAG_OBJECT || !(place = add_field(rt, JS_VALUE_GET_OBJ(TOP(2)), ip->a)))
+                goto slow;
+            *place = TOP(1);
             break;
-        case DO_FIRST_TWO:
-            TOP(0) = js_dup(SLOT(0)), TOP(-1) = js_dup(SLOT(VALUE_SIZE));
-            break;
+
+        case DO_DROP: release_later(rt, TOP(1)); break;
+        case DO_SWAP: a = TOP(1), TOP(1) = TOP(2), TOP(2) = a; break;
+        case DO_INSERT2: TOP(0) = TOP(1), TOP(1) = TOP(2), TOP(2) = js_dup(TOP(0)); break;
+        case DO_FIRST_TWO: TOP(0) = js_dup(SLOT(0)), TOP(-1) = js_dup(SLOT(VALUE_SIZE)); break;
         case DO_CHECK_KEY:
             if ((TAG(TOP(1)) != JS_TAG_INT && TAG(TOP(1)) != JS_TAG_STRING) ||
                 ((ip->flags & HAS_RECEIVER) && TAG(TOP(2)) != JS_TAG_OBJECT))
@@ -250,12 +260,14 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             SLOT(ip->result - VALUE_SIZE) = js_dup(value);
             condition = false;
             goto plain_condition;
-        case DO_JUMP:
-            ip = ip->if_true;
-            continue;
+        case DO_JUMP: ip = ip->if_true; continue;
 
         case DO_CALL:
             callee = ready_function(rt, SLOT(ip->a));
+            if (!callee && call_intrinsic(REALM, &SLOT(ip->a), ip, &value)) {
+                ip = end_call(rt, slots, ip, value);
+                continue;
+            }
             if (!callee || ip->c > callee->arg_count || !callee->translation->is_small)
                 goto slow;
             frame = jump_into(rt, frame, ip, callee, true);
@@ -278,10 +290,8 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             continue;
 
         case DO_STOCK:
-        case DO_HELPER:
-            goto slow;
-        default:
-            __builtin_unreachable();
+        case DO_HELPER: goto slow;
+        default: __builtin_unreachable();
         }
         ip++;
         continue;

@@ -58,7 +58,8 @@ static const Instruction *add_to_string(Frame *frame, const Instruction *ip, JSV
     JSString *head = JS_VALUE_GET_STRING(a), *tail = TAG(b) == JS_TAG_STRING ? JS_VALUE_GET_STRING(b) : NULL, *joined;
     /* It can grow in place if this instruction ends every reference to it. */
     JSValue *variable = &SLOT(ip->result);
-    bool replaces = (ip->flags & TO_VARIABLE) && TAG(*variable) == JS_TAG_STRING && JS_VALUE_GET_STRING(*variable) == head;
+    bool replaces =
+        (ip->flags & TO_VARIABLE) && TAG(*variable) == JS_TAG_STRING && JS_VALUE_GET_STRING(*variable) == head;
     bool grows = JS_REF_COUNT(head) == replaces + !!(ip->flags & OWNS_A) && !head->atom_type &&
                  head->kind == JS_STRING_KIND_NORMAL && head != tail;
     uint32_t tail_length = tail ? tail->len : i32toa(digits, INT(b));
@@ -97,7 +98,8 @@ static int put_property(JSContext *ctx, JSValue target, JSAtom atom, JSValue val
 }
 
 /* Reads or writes a property. A getter or a setter may assign to the variable that holds it. */
-static const Instruction *access_property(Frame *frame, const Instruction *ip, JSValue target, JSAtom atom, JSValue value)
+static const Instruction *access_property(Frame *frame, const Instruction *ip, JSValue target, JSAtom atom,
+                                          JSValue value)
 {
     JSContext *ctx = frame->function->realm;
     char *slots = frame->slots;
@@ -114,7 +116,8 @@ static const Instruction *access_property(Frame *frame, const Instruction *ip, J
     return finish(frame, ip, value, !writes);
 }
 
-static const Instruction *access_element(Frame *frame, const Instruction *ip, JSValue target, JSValue key, JSValue value)
+static const Instruction *access_element(Frame *frame, const Instruction *ip, JSValue target, JSValue key,
+                                         JSValue value)
 {
     JSContext *ctx = frame->function->realm;
     if (TAG(target) != JS_TAG_OBJECT || TAG(key) != JS_TAG_STRING)
@@ -135,16 +138,12 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
     JSValue *sp = (JSValue *)(frame->slots + ip->top), value;
     int operand = ip->a;
     switch (ip->c) {
-    case OP_object:
-        value = JS_NewObject(ctx);
-        break;
+    case OP_object: value = JS_NewObject(ctx); break;
     case OP_array_from:
         sp -= operand;
         value = JS_NewArrayFrom(ctx, operand, sp);
         break;
-    case OP_fclosure:
-        value = js_closure(ctx, js_dup(b->cpool[operand]), frame->outer, frame->stack);
-        break;
+    case OP_fclosure: value = js_closure(ctx, js_dup(b->cpool[operand]), frame->outer, frame->stack); break;
     case OP_typeof:
         value = JS_AtomToString(ctx, js_operator_typeof(ctx, *--sp));
         release(ctx->rt, *sp);
@@ -175,9 +174,7 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
         sp -= 2;
         value = js_regexp_constructor_internal(ctx, JS_UNDEFINED, sp[0], sp[1]);
         break;
-    case OP_close_loc:
-        close_lexical_var(ctx, b, frame->stack, operand);
-        return ip + 1;
+    case OP_close_loc: close_lexical_var(ctx, b, frame->stack, operand); return ip + 1;
     default:
         assert(ip->c == OP_check_ctor);
         return JS_IsUndefined(frame->new_target) ? run_as_stock(frame, ip) : ip + 1;
@@ -192,7 +189,7 @@ ALWAYS_INLINE const Instruction *run_slowly(Frame *frame, const Instruction *ip)
 {
     char *slots = frame->slots;
     frame->stack->cur_pc = ip->error_pc;
-    if (ip->operation == DO_HELPER)
+    if (ip->operation >= DO_HELPER)
         return run_helper(frame, ip);
     if (ip->operation == DO_NEXT_ITEM) {
         JSValue *sp = &SLOT(ip->result) - 1;
@@ -202,7 +199,8 @@ ALWAYS_INLINE const Instruction *run_slowly(Frame *frame, const Instruction *ip)
     }
     bool has_operands = (ip->operation >= DO_ADD && ip->operation <= DO_STRICT_EQUAL) ||
                         (ip->operation >= DO_GET_FIELD && ip->operation <= DO_PUT_ELEMENT);
-    if (!has_operands || JS_IsUninitialized(OPERAND_B) || ((ip->flags & CHECKED) && JS_IsUninitialized(SLOT(ip->result))))
+    if (!has_operands || JS_IsUninitialized(OPERAND_B) ||
+        ((ip->flags & CHECKED) && JS_IsUninitialized(SLOT(ip->result))))
         return run_as_stock(frame, ip);
 
     JSValue a = SLOT(ip->a), b = OPERAND_B;
@@ -212,7 +210,8 @@ ALWAYS_INLINE const Instruction *run_slowly(Frame *frame, const Instruction *ip)
         if (strings || (TAG(a) == JS_TAG_STRING && TAG(b) == JS_TAG_INT))
             return add_to_string(frame, ip, a, b);
         break;
-    case DO_EQUAL: case DO_STRICT_EQUAL:
+    case DO_EQUAL:
+    case DO_STRICT_EQUAL:
         if (strings)
             return finish_condition(frame, ip, js_string_eq(JS_VALUE_GET_STRING(a), JS_VALUE_GET_STRING(b)));
         break;
@@ -223,14 +222,15 @@ ALWAYS_INLINE const Instruction *run_slowly(Frame *frame, const Instruction *ip)
             return finish_condition(frame, ip, holds[ip->operation - DO_LESS]);
         }
         break;
-    case DO_GET_FIELD: case DO_GET_METHOD: case DO_GET_LENGTH: case DO_PUT_FIELD:
+    case DO_GET_FIELD:
+    case DO_GET_METHOD:
+    case DO_GET_LENGTH:
+    case DO_PUT_FIELD:
         if (TAG(a) == JS_TAG_OBJECT || (ip->operation != DO_PUT_FIELD && !JS_IsUninitialized(a)))
             return access_property(frame, ip, a, ip->atom, b);
         break;
-    case DO_GET_ELEMENT:
-        return access_element(frame, ip, a, b, JS_UNDEFINED);
-    case DO_PUT_ELEMENT:
-        return access_element(frame, ip, a, SLOT(ip->c), b);
+    case DO_GET_ELEMENT: return access_element(frame, ip, a, b, JS_UNDEFINED);
+    case DO_PUT_ELEMENT: return access_element(frame, ip, a, SLOT(ip->c), b);
     }
     return run_as_stock(frame, ip);
 }

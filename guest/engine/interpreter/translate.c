@@ -1,5 +1,6 @@
 /* Turns steps into instructions. Each takes in one step that does some work, the reads of variables and constants just
-   before it, and the assignment or the branch just after it. It never takes in the target of a jump but as its first. */
+   before it, and the assignment or the branch just after it. It never takes in the target of a jump but as its first.
+ */
 
 typedef struct {
     JSContext *ctx;
@@ -14,82 +15,6 @@ typedef struct {
     const JSValue *constant;
 } Operand;
 
-/* How a bytecode that does some work is carried out. */
-typedef struct {
-    uint8_t operation, inputs;
-    enum { NO_RESULT, VALUE, CONDITION } result;
-    uint8_t flags;
-    int8_t c; /* or, for an operation on `a` and `b` with one input, `b` */
-} Rule;
-
-#define TAG_BIT(tag) (1 << (tag))
-
-static const Rule rules[256] = {
-    [OP_add] = {DO_ADD, 2, VALUE},
-    [OP_sub] = {DO_SUBTRACT, 2, VALUE},
-    [OP_mul] = {DO_MULTIPLY, 2, VALUE},
-    [OP_div] = {DO_DIVIDE, 2, VALUE},
-    [OP_mod] = {DO_REMAINDER, 2, VALUE},
-    [OP_and] = {DO_AND, 2, VALUE},
-    [OP_or] = {DO_OR, 2, VALUE},
-    [OP_xor] = {DO_XOR, 2, VALUE},
-    [OP_shl] = {DO_SHIFT_LEFT, 2, VALUE},
-    [OP_sar] = {DO_SHIFT_RIGHT, 2, VALUE},
-    [OP_shr] = {DO_SHIFT_UNSIGNED, 2, VALUE},
-    [OP_inc] = {DO_SUBTRACT, 1, VALUE, 0, -1}, /* which, unlike addition, never joins strings */
-    [OP_dec] = {DO_SUBTRACT, 1, VALUE, 0, 1},
-    [OP_neg] = {DO_MULTIPLY, 1, VALUE, 0, -1},
-    [OP_plus] = {DO_MULTIPLY, 1, VALUE, 0, 1},
-    [OP_not] = {DO_XOR, 1, VALUE, 0, -1},
-    [OP_lt] = {DO_LESS, 2, CONDITION},
-    [OP_lte] = {DO_LESS_OR_EQUAL, 2, CONDITION},
-    [OP_gt] = {DO_GREATER, 2, CONDITION},
-    [OP_gte] = {DO_GREATER_OR_EQUAL, 2, CONDITION},
-    [OP_eq] = {DO_EQUAL, 2, CONDITION},
-    [OP_neq] = {DO_EQUAL, 2, CONDITION, INVERTED},
-    [OP_strict_eq] = {DO_STRICT_EQUAL, 2, CONDITION},
-    [OP_strict_neq] = {DO_STRICT_EQUAL, 2, CONDITION, INVERTED},
-    [OP_lnot] = {DO_TEST, 1, CONDITION, INVERTED},
-    [OP_if_false] = {DO_TEST, 1, CONDITION},
-    [OP_if_true] = {DO_TEST, 1, CONDITION},
-    [OP_is_null] = {DO_HAS_TAG, 1, CONDITION, 0, TAG_BIT(JS_TAG_NULL)},
-    [OP_is_undefined] = {DO_HAS_TAG, 1, CONDITION, 0, TAG_BIT(JS_TAG_UNDEFINED)},
-    [OP_is_undefined_or_null] = {DO_HAS_TAG, 1, CONDITION, 0, TAG_BIT(JS_TAG_NULL) | TAG_BIT(JS_TAG_UNDEFINED)},
-    [OP_get_var_ref] = {DO_GET_OUTER, 0, VALUE},
-    [OP_put_var_ref] = {DO_PUT_OUTER, 1},
-    [OP_put_var_ref_check] = {DO_PUT_OUTER, 1, NO_RESULT, CHECKED},
-    [OP_get_var] = {DO_GET_GLOBAL, 0, VALUE},
-    [OP_get_field] = {DO_GET_FIELD, 1, VALUE},
-    [OP_get_field2] = {DO_GET_METHOD, 1, VALUE},
-    [OP_get_length] = {DO_GET_LENGTH, 1, VALUE},
-    [OP_get_array_el] = {DO_GET_ELEMENT, 2, VALUE},
-    [OP_put_field] = {DO_PUT_FIELD, 2},
-    [OP_put_array_el] = {DO_PUT_ELEMENT, 3},
-    [OP_call] = {DO_CALL, 0, VALUE},
-    [OP_tail_call] = {DO_CALL},
-    [OP_call_method] = {DO_CALL, 0, VALUE, HAS_RECEIVER},
-    [OP_tail_call_method] = {DO_CALL, 0, NO_RESULT, HAS_RECEIVER},
-    [OP_return] = {DO_RETURN, 1},
-    [OP_return_undef] = {DO_RETURN},
-    [OP_goto] = {DO_JUMP},
-    [OP_set_loc_uninitialized] = {DO_CLEAR},
-    [OP_drop] = {DO_DROP},
-    [OP_swap] = {DO_SWAP},
-    [OP_insert2] = {DO_INSERT2},
-    [OP_get_loc0_loc1] = {DO_FIRST_TWO},
-    [OP_push_this] = {DO_THIS, 0, VALUE},
-    [OP_post_inc] = {DO_POST_ADD, 0, NO_RESULT, 0, 1},
-    [OP_post_dec] = {DO_POST_ADD, 0, NO_RESULT, 0, -1},
-    [OP_to_propkey] = {DO_CHECK_KEY},
-    [OP_to_propkey2] = {DO_CHECK_KEY, 0, NO_RESULT, HAS_RECEIVER},
-    [OP_to_object] = {DO_CHECK_OBJECT},
-    [OP_for_of_next] = {DO_NEXT_ITEM, 0, CONDITION},
-    [OP_object] = {DO_HELPER}, [OP_define_field] = {DO_HELPER}, [OP_array_from] = {DO_HELPER},
-    [OP_fclosure] = {DO_HELPER}, [OP_close_loc] = {DO_HELPER}, [OP_call_constructor] = {DO_HELPER},
-    [OP_check_ctor] = {DO_HELPER}, [OP_for_of_start] = {DO_HELPER}, [OP_iterator_close] = {DO_HELPER},
-    [OP_typeof] = {DO_HELPER}, [OP_regexp] = {DO_HELPER},
-};
-
 static bool is(const Step *step, int opcode) { return step->opcode == opcode && !step->is_target; }
 
 static bool is_assignment(const Step *step) { return is(step, OP_put_loc) || is(step, OP_put_loc_check); }
@@ -99,7 +24,8 @@ static int32_t stack_slot(Translator *t, int depth) { return (t->b->var_count + 
 static bool mentions_variable(const Step *step, int index)
 {
     int format = short_opcode_info(step->opcode).fmt;
-    return step->opcode == OP_get_loc0_loc1 || ((format == OP_FMT_loc || format == OP_FMT_loc8) && step->operand == index);
+    return step->opcode == OP_get_loc0_loc1 ||
+           ((format == OP_FMT_loc || format == OP_FMT_loc8) && step->operand == index);
 }
 
 /* Whether a variable is sure to be assigned before anything could see that it was cleared. */
@@ -279,7 +205,10 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
         out->c = out->result;
         out->result += VALUE_SIZE;
         /* fall through */
-    case DO_GET_GLOBAL: case DO_GET_FIELD: case DO_PUT_FIELD: case DO_GET_LENGTH:
+    case DO_GET_GLOBAL:
+    case DO_GET_FIELD:
+    case DO_PUT_FIELD:
+    case DO_GET_LENGTH:
         out->atom = rule->operation == DO_GET_LENGTH ? JS_ATOM_length : work->operand;
         out->hash = hash_uintptr(out->atom ^ t->ctx->rt->prop_hash_seed) >> (sizeof(uintptr_t) * 8 - 32);
         if (may_be_index(t->ctx->rt, out->atom) || (out->atom == JS_ATOM_length && rule->operation != DO_GET_LENGTH))
@@ -289,20 +218,15 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
         out->c = inputs[1].slot;
         out->flags |= inputs[1].owned ? OWNS_C : 0;
         break;
-    case DO_GET_OUTER: case DO_PUT_OUTER:
-        out->c = work->operand;
-        break;
-    case DO_CLEAR:
-        out->result = work->operand * VALUE_SIZE;
-        break;
+    case DO_GET_OUTER:
+    case DO_PUT_OUTER: out->c = work->operand; break;
+    case DO_CLEAR: out->result = work->operand * VALUE_SIZE; break;
     case DO_CALL:
         out->c = work->operand;
         out->a = stack_slot(t, work->depth - work->operand - 1);
         out->result = out->a - (rule->flags & HAS_RECEIVER ? VALUE_SIZE : 0);
         break;
-    case DO_RETURN: /* it frees the stack up to `c` */
-        out->c = out->result;
-        break;
+    case DO_RETURN: /* it frees the stack up to `c` */ out->c = out->result; break;
     case DO_NEXT_ITEM: /* the item goes to the top, and the condition above it */
         out->a = stack_slot(t, work->depth - 3 - work->operand);
         out->result += VALUE_SIZE;
@@ -311,7 +235,7 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
         out->if_true = out->if_false = (const void *)(t->b->byte_code_buf + work->operand);
         out->flags = BRANCHES;
         break;
-    case DO_HELPER:
+    case DO_HELPER ... DO_DEFINE_FIELD:
         out->c = work->opcode;
         out->a = work->operand;
         break;
@@ -351,75 +275,4 @@ static void translate_next(Translator *t)
     } else if (!translate_move(t, count ? pushed : NULL)) {
         translate_work(t, NULL, 0);
     }
-}
-
-/* A jump to a branch, as at the end of a loop, becomes a copy of that branch. */
-static void link_jumps(Translation *translation, Instruction *end, const uint8_t *code)
-{
-    Instruction *first = translation->instructions;
-    for (Instruction *ip = first; ip < end; ip++) {
-        if (ip->flags & BRANCHES) {
-            ip->if_false = translation->entries[(const uint8_t *)ip->if_false - code];
-            ip->if_true = translation->entries[(const uint8_t *)ip->if_true - code];
-        }
-    }
-    for (Instruction *ip = first; ip < end; ip++) {
-        if (ip->operation == DO_STOCK)
-            translation->entries[ip->pc - code] = NULL;
-        else if (ip->operation == DO_JUMP && (ip->if_true->flags & BRANCHES) && ip->if_true->operation != DO_STOCK)
-            *ip = *ip->if_true;
-    }
-}
-
-static Translation *translate(JSContext *ctx, JSFunctionBytecode *b)
-{
-    int count;
-    Step *steps = decode(ctx, b, &count);
-    if (!steps)
-        return NULL;
-    /* A first pass only counts, since instructions point to each other and cannot be moved. */
-    Instruction scratch[2];
-    size_t length = 0;
-    for (Translator t = {ctx, b, steps}; t.step < steps + count; length += t.out + 1 - scratch) {
-        t.out = scratch;
-        translate_next(&t);
-    }
-    size_t size = sizeof(Translation) + length * sizeof(Instruction);
-    Translation *translation = js_mallocz(ctx, size + (b->byte_code_len + 1) * sizeof(Instruction *));
-    if (translation) {
-        translation->entries = (const Instruction **)((char *)translation + size);
-        translation->frame_size = sizeof(Frame) + (b->arg_count + b->var_count + b->stack_size + b->var_ref_count) * VALUE_SIZE;
-        for (Translator t = {ctx, b, steps, translation->instructions}; t.step < steps + count; t.out++) {
-            translation->entries[t.step->pc - b->byte_code_buf] = t.out;
-            translate_next(&t);
-        }
-        link_jumps(translation, translation->instructions + length, b->byte_code_buf);
-        for (Step *step = steps; step < steps + count; step++) {
-            bool is_arguments = step->opcode == OP_special_object && step->operand <= OP_SPECIAL_OBJECT_MAPPED_ARGUMENTS;
-            translation->reads_argv |= is_arguments || step->opcode == OP_rest;
-        }
-        translation->is_small = !translation->reads_argv && !b->var_ref_count && b->arg_count + b->var_count <= SMALL_FRAME;
-    }
-    js_free(ctx, steps);
-    return translation;
-}
-
-/* The instruction that stands for a hot function's bytecode at `pc`, if there is one and the frame suits it. */
-static const Instruction *find_entry(JSContext *ctx, JSFunctionBytecode *b, JSStackFrame *sf, uint8_t *pc, JSValue *sp)
-{
-    b->heat = b->byte_code_len * WARM_UP;
-    if (unlikely(!b->translation)) {
-        /* A derived constructor throws in its caller's realm, which a Frame does not keep. */
-        bool suitable = !b->is_derived_class_constructor && b->byte_code_len < 1 << 16 && !JS_HasException(ctx);
-        if (!suitable || !(b->translation = translate(ctx, b))) {
-            if (suitable) /* it ran out of memory, and will do without */
-                JS_FreeValue(ctx, JS_GetException(ctx));
-            b->heat = INT32_MIN;
-            return NULL;
-        }
-    }
-    const Instruction *entry = b->translation->entries[pc - b->byte_code_buf];
-    /* A coroutine keeps any extra arguments between its own and its variables. */
-    bool adjacent = !b->arg_count || sf->arg_buf + b->arg_count == sf->var_buf;
-    return entry && adjacent && (char *)sp == (char *)sf->var_buf + entry->top ? entry : NULL;
 }

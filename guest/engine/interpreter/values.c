@@ -1,14 +1,18 @@
-/* The parts of instructions that call nothing. Each returns false, having changed nothing, unless its case is simple. */
+/* The parts of instructions that call nothing. Each returns false, having changed nothing, unless its case is simple.
+ */
 
 #define TAG(value) JS_VALUE_GET_TAG(value)
 #define INT(value) JS_VALUE_GET_INT(value)
 
-/* Loops, written out. wasmtime checks fuel and the epoch at the top of a real one, and those checks are calls, as far as
-   the allocation of registers goes. */
+/* Loops, written out. wasmtime checks fuel and the epoch at the top of a real one, and those checks are calls, as far
+   as the allocation of registers goes. */
 #define TWICE(...) __VA_ARGS__ __VA_ARGS__
 #define THRICE(...) __VA_ARGS__ __VA_ARGS__ __VA_ARGS__
-#define FOR_SMALL_FRAME(i, count, statement) \
-    do { int i = 0; THRICE(THRICE(if (i == (count)) break; statement; i++;)) } while (0)
+#define FOR_SMALL_FRAME(i, count, statement)                                                                           \
+    do {                                                                                                               \
+        int i = 0;                                                                                                     \
+        THRICE(THRICE(if (i == (count)) break; statement; i++;))                                                       \
+    } while (0)
 
 ALWAYS_INLINE void release(JSRuntime *rt, JSValue value)
 {
@@ -122,7 +126,8 @@ ALWAYS_INLINE bool strictly_equal(JSValue a, JSValue b, bool *equal)
     } else if (JS_IsUninitialized(a) || JS_IsUninitialized(b)) {
         return false;
     } else if (is_compared_by_identity(TAG(a)) || is_compared_by_identity(TAG(b))) {
-        *equal = TAG(a) == TAG(b) && (TAG(a) == JS_TAG_OBJECT ? JS_VALUE_GET_PTR(a) == JS_VALUE_GET_PTR(b) : INT(a) == INT(b));
+        *equal = TAG(a) == TAG(b) &&
+                 (TAG(a) == JS_TAG_OBJECT ? JS_VALUE_GET_PTR(a) == JS_VALUE_GET_PTR(b) : INT(a) == INT(b));
     } else if (as_double(a, &x) && as_double(b, &y)) {
         *equal = x == y;
     } else {
@@ -234,7 +239,8 @@ ALWAYS_INLINE bool put_typed_element(JSObject *array, uint32_t index, JSValue va
     case JS_CLASS_INT32_ARRAY:
     case JS_CLASS_UINT32_ARRAY: return as_bits(value, &bits) && (array->u.array.u.uint32_ptr[index] = bits, true);
     case JS_CLASS_FLOAT32_ARRAY: return as_double(value, &number) && (array->u.array.u.float_ptr[index] = number, true);
-    case JS_CLASS_FLOAT64_ARRAY: return as_double(value, &number) && (array->u.array.u.double_ptr[index] = number, true);
+    case JS_CLASS_FLOAT64_ARRAY:
+        return as_double(value, &number) && (array->u.array.u.double_ptr[index] = number, true);
     default: return false;
     }
 }

@@ -53,14 +53,14 @@ static bool json_put_special(JSONWriter *writer, uint32_t c)
     return json_put(writer, escape, letter == 'u' ? 6 : 2);
 }
 
-static bool json_put_string(JSONWriter *writer, JSString *string)
+static no_inline bool json_put_escaped_string(JSONWriter *writer, JSString *string)
 {
     if (!json_put(writer, "\"", 1))
         return false;
     if (string->is_wide_char) {
         for (int i = 0; i < string->len;) {
             uint32_t c = string_getc(string, &i);
-            if (!(is_plain_json(c) ? json_put(writer, &(uint8_t){c}, 1) : json_put_special(writer, c)))
+            if (!(IS_SPECIAL_IN_JSON(c) ? json_put_special(writer, c) : json_put(writer, &(uint8_t){c}, 1)))
                 return false;
         }
     } else {
@@ -74,6 +74,20 @@ static bool json_put_string(JSONWriter *writer, JSString *string)
     return json_put(writer, "\"", 1);
 }
 
+ALWAYS_INLINE bool json_put_string(JSONWriter *writer, JSString *string)
+{
+    const uint8_t *text = strv(string);
+    size_t length = string->len;
+    if (string->is_wide_char || skip_plain_json(text, text + length) < text + length ||
+        !json_reserve(writer, length + 2))
+        return json_put_escaped_string(writer, string);
+    uint8_t *at = writer->at;
+    at[0] = at[length + 1] = '"';
+    copy_bytes(at + 1, text, length);
+    writer->at = at + length + 2;
+    return true;
+}
+
 /* Writes a rope or a BigInt by way of its text. */
 static bool json_put_converted(JSONWriter *writer, JSValueConst value, bool quoted)
 {
@@ -83,7 +97,7 @@ static bool json_put_converted(JSONWriter *writer, JSValueConst value, bool quot
         return false;
     }
     JSString *string = JS_VALUE_GET_STRING(text);
-    bool done = quoted ? json_put_string(writer, string) : json_put(writer, str8(string), string->len);
+    bool done = quoted ? json_put_escaped_string(writer, string) : json_put(writer, str8(string), string->len);
     JS_FreeValue(writer->ctx, text);
     return done;
 }
@@ -105,7 +119,8 @@ static bool json_may_have_to_json(JSObject *object)
 {
     JSProperty *property;
     for (; object; object = object->shape->proto)
-        if (find_own_property(&property, object, JS_ATOM_toJSON) || (object->is_exotic && object->class_id != JS_CLASS_ARRAY))
+        if (find_own_property(&property, object, JS_ATOM_toJSON) ||
+            (object->is_exotic && object->class_id != JS_CLASS_ARRAY))
             return true;
     return false;
 }
@@ -159,8 +174,8 @@ static bool json_put_object(JSONWriter *writer, JSObject *object, int depth)
         if (key->atom_type != JS_ATOM_TYPE_STRING || JS_IsUndefined(member))
             continue;
         if (!json_put(writer, any ? "," : "{", 1) || !json_put_line_break(writer, depth + 1) ||
-            !json_put_string(writer, key) || !json_put(writer, ": ", writer->indent ? 2 : 1) ||
-            !json_put_value(writer, member, depth + 1))
+            !json_put_string(writer, key) || !json_put(writer, ":", 1) ||
+            (writer->indent && !json_put(writer, " ", 1)) || !json_put_value(writer, member, depth + 1))
             return false;
         any = true;
     }
@@ -180,29 +195,23 @@ static bool json_put_container(JSONWriter *writer, JSObject *object, int depth)
 static bool json_put_value(JSONWriter *writer, JSValueConst value, int depth)
 {
     switch (JS_VALUE_GET_NORM_TAG(value)) {
-    case JS_TAG_STRING:
-        return json_put_string(writer, JS_VALUE_GET_STRING(value));
-    case JS_TAG_STRING_ROPE:
-        return json_put_converted(writer, value, true);
+    case JS_TAG_STRING: return json_put_string(writer, JS_VALUE_GET_STRING(value));
+    case JS_TAG_STRING_ROPE: return json_put_converted(writer, value, true);
     case JS_TAG_INT:
         if (!json_reserve(writer, 12))
             return false;
         writer->at += i32toa((char *)writer->at, JS_VALUE_GET_INT(value));
         return true;
-    case JS_TAG_FLOAT64:
-        return json_put_double(writer, JS_VALUE_GET_FLOAT64(value));
+    case JS_TAG_FLOAT64: return json_put_double(writer, JS_VALUE_GET_FLOAT64(value));
     case JS_TAG_SHORT_BIG_INT:
     case JS_TAG_BIG_INT:
-        return JSON_EXACT_INTEGERS && !json_may_have_to_json(JS_VALUE_GET_OBJ(writer->ctx->class_proto[JS_CLASS_BIG_INT])) &&
+        return JSON_EXACT_INTEGERS &&
+               !json_may_have_to_json(JS_VALUE_GET_OBJ(writer->ctx->class_proto[JS_CLASS_BIG_INT])) &&
                json_put_converted(writer, value, false);
-    case JS_TAG_BOOL:
-        return JS_VALUE_GET_BOOL(value) ? json_put(writer, "true", 4) : json_put(writer, "false", 5);
-    case JS_TAG_NULL:
-        return json_put(writer, "null", 4);
-    case JS_TAG_OBJECT:
-        return json_put_container(writer, JS_VALUE_GET_OBJ(value), depth);
-    default:
-        return false;
+    case JS_TAG_BOOL: return JS_VALUE_GET_BOOL(value) ? json_put(writer, "true", 4) : json_put(writer, "false", 5);
+    case JS_TAG_NULL: return json_put(writer, "null", 4);
+    case JS_TAG_OBJECT: return json_put_container(writer, JS_VALUE_GET_OBJ(value), depth);
+    default: return false;
     }
 }
 

@@ -1,0 +1,68 @@
+/* Objects and arrays that the loop makes by itself, from blocks and shapes that are at hand. */
+
+/* Takes a block of each size, or none. A size of 0 needs none. */
+ALWAYS_INLINE bool pop_blocks(JSRuntime *rt, JSObject **object, JSProperty **properties, size_t properties_size,
+                              JSValue **values, size_t values_size)
+{
+    if (rt->malloc_state.malloc_size > rt->malloc_gc_threshold || !pool_serves(properties_size) ||
+        !(*object = pool_pop(rt, pool_class(sizeof(**object)))))
+        return false;
+    if ((*properties = pool_pop(rt, pool_class(properties_size)))) {
+        if (!values_size || (*values = pool_pop(rt, pool_class(values_size))))
+            return true;
+        pool_give(rt, *properties);
+    }
+    pool_give(rt, *object);
+    return false;
+}
+
+ALWAYS_INLINE bool make_object(JSContext *ctx, JSValue *result)
+{
+    JSObject *prototype = JS_VALUE_GET_OBJ(ctx->class_proto[JS_CLASS_OBJECT]), *object;
+    JSShape *shape = *empty_shape_slot(ctx->rt, prototype);
+    JSProperty *properties;
+    if (!shape || shape->proto != prototype ||
+        !pop_blocks(ctx->rt, &object, &properties, shape->prop_size * sizeof(*properties), NULL, 0))
+        return false;
+    *result = JS_MKPTR(JS_TAG_OBJECT, start_object(ctx->rt, object, JS_CLASS_OBJECT, shape, properties));
+    return true;
+}
+
+/* The array takes the items, and the place of the first. */
+ALWAYS_INLINE bool make_array(JSContext *ctx, JSValue *items, int count)
+{
+    JSObject *array;
+    JSProperty *length;
+    JSValue *values = NULL;
+    if (count > SMALL_FRAME || !pop_blocks(ctx->rt, &array, &length, ctx->array_shape->prop_size * sizeof(*length),
+                                           &values, count * sizeof(*values)))
+        return false;
+    start_array(ctx, array, length, values, count);
+    FOR_SMALL_FRAME(i, count, values[i] = items[i]);
+    length->u.value = js_int32(array->u.array.count = count);
+    *items = JS_MKPTR(JS_TAG_OBJECT, array);
+    return true;
+}
+
+/* The place for a new property's value, which holds `undefined` meanwhile, or NULL. */
+ALWAYS_INLINE JSValue *add_field(JSRuntime *rt, JSObject *object, JSAtom atom)
+{
+    JSProperty *property =
+        object->is_exotic || !object->extensible ? NULL : follow_transition(rt, object, atom, JS_PROP_C_W_E, false);
+    if (!property)
+        return NULL;
+    property->u.value = JS_UNDEFINED;
+    return &property->u.value;
+}
+
+/* Whether assigning to a property that an object lacks can only create it. */
+ALWAYS_INLINE bool inherits_no_field(JSObject *object, const Instruction *ip)
+{
+    TWICE({
+        if (!(object = object->shape->proto))
+            return true;
+        if (object->is_exotic || find_own(object, ip) != NOT_FOUND)
+            return false;
+    })
+    return !object->shape->proto;
+}
