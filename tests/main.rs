@@ -8,6 +8,7 @@ mod crash;
 mod dialects;
 mod discovery;
 mod durable;
+mod engine;
 mod fixture;
 mod fuel;
 mod hostile;

@@ -1,1 +1,4 @@
-//! Tests.
+//! What the shipped guest can reach, and how the sandbox around it starts and stops it.
+
+mod sandbox;
+mod shipped;

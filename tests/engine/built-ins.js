@@ -1,0 +1,40 @@
+/* global below, pick, some, same */
+// One more property makes a regular expression or an array too unusual for the fast paths.
+const unusual = (object) => Object.defineProperty(object, "unusual", {});
+const terms = ["a", "b", "é", "😀", ".", "\\s", "\\d", "[a-c]", "[^a]", "(a)", "(b|)", "(?:a|\\d)", "(?<n>c)"];
+const term = () => (below(6) ? pick(terms) + pick(["", "", "*", "+", "?", "{2}", "+?"]) : pick(["^", "$", "\\b", "(?=a)", "(?<=b)", "|"]));
+const word = () => some(8, () => pick(["a", "a", "b", "c", "A", " ", "\n", "1", ",", "é", ...(below(4) ? [] : ["航", "😀"])])).join("");
+
+for (let round = 0; round < 1000; round++) {
+  const [source, flags, text] = [some(3, term).join("").replace(/(?<=<n>.*)\?<n>/g, ""), pick(["", "g", "g", "gi", "gm", "gu", "y"]), word()];
+  const label = `/${source}/${flags} on ${JSON.stringify(text)}`;
+  const uses = [(r) => r.test(text), (r) => text.split(r), (r) => text.replace(r, "-"), (r) => text.replace(r, (...all) => `${all}`), (r) => r.flags];
+  for (const use of uses) {
+    const run = (regexp) => [use(Object.assign(regexp, { lastIndex: 1 })), regexp.lastIndex];
+    same(label, () => run(new RegExp(source, flags)), () => run(unusual(new RegExp(source, flags))));
+  }
+  // An empty lookahead hides how the pattern starts.
+  same(label, () => new RegExp(source, flags).exec(text), () => new RegExp(`(?=)(?:${source})`, flags).exec(text));
+
+  const separator = pick([",", "a", " ", "é"]);
+  same(text, () => text.split(separator), () => text.split(separator, 1000));
+
+  const list = some(4, () => [pick(["a", "b", "1", "__proto__"]), word()]);
+  for (const use of [Object.fromEntries, (l) => [0, ...l, 1], (l) => l.map(String), (l) => l.slice(1), ([first, ...rest]) => [rest, first]]) {
+    same(`${list}`, () => use([...list]), () => use(unusual([...list])));
+  }
+  const without = ({ a, ...rest }) => [a, { b: 0, ...rest }];
+  same(`${list}`, () => without(Object.fromEntries(list)), () => without(new Proxy(Object.fromEntries(list), {})));
+
+  // Zeros make a number too long for the short way, and toExponential and long toFixed have none.
+  const decimal = `${pick(["", "-"])}${below(10 ** below(10))}.${below(10 ** below(8))}`;
+  const padded = decimal.replace(/^-?/, (sign) => sign + "0".repeat(20));
+  for (const read of [Number, parseFloat, parseInt]) same(decimal, () => read(decimal), () => read(padded));
+  const number = Number(decimal) / pick([1, 1, 7, 8]);
+  const significant = (written) => written.replace(/e.*|\D/g, "").replace(/^0+|0+$/g, "");
+  same(decimal, () => [Number(`${number}`), significant(`${number}`)], () => [number + 0, significant(number.toExponential())]);
+  const decimals = below(7);
+  const rounded = (BigInt(Math.abs(number).toFixed(100).replace(".", "")) + 5n * 10n ** BigInt(99 - decimals)) / 10n ** BigInt(100 - decimals);
+  const exact = `${rounded}`.padStart(decimals + 1, "0").replace(new RegExp(`(?=\\d{${decimals}}$)`), decimals ? "." : "");
+  same(`${number} to ${decimals}`, () => number.toFixed(decimals), () => (number < 0 ? "-" : "") + exact);
+}
