@@ -65,11 +65,13 @@ pub fn data_of(id: &LanguageIdentifier) -> Option<&'static Data> {
         LocaleExpander::new_common().maximize(&mut id);
         id.script
     };
-    let script = script_of(id.clone())?;
-    let is_usual = Some(script) == script_of(language.into());
-    let stem = if is_usual { language.to_string() } else { format!("{language}-{script}") };
+    let script = script_of(id.clone());
+    let in_script = script.map_or_else(|| language.to_string(), |script| format!("{language}-{script}"));
+    // ICU4X knows the usual script of most languages, but not of `nb`.
+    let is_usual = script_of(language.into()).is_none_or(|usual| Some(usual) == script);
+    let stem = if is_usual { language.to_string() } else { in_script.clone() };
     let regional = id.region.and_then(|region| {
-        cldr::find(&format!("{stem}-{region}")).or_else(|| cldr::find(&format!("{language}-{script}-{region}")))
+        cldr::find(&format!("{stem}-{region}")).or_else(|| cldr::find(&format!("{in_script}-{region}")))
     });
     regional.or_else(|| cldr::find(&stem))
 }
