@@ -52,11 +52,29 @@ const CASES = {
   ],
 };
 
-async function measure({ config, files, work }) {
+/** The time that a service takes to read an OpenAPI description and answer its first search, and its peak memory. */
+async function load(/** @type {number} */ operations) {
+  const schema = { type: "object", properties: { id: { type: "integer" }, title: { type: "string" } } };
+  const operation = (n) => ({
+    operationId: `report_${n}`,
+    summary: `Fetch the stored report number ${n}`,
+    parameters: [{ name: "page", in: "query", schema: { type: "integer" } }],
+    responses: { 200: { description: "", content: { "application/json": { schema } } } },
+  });
+  const paths = Object.fromEntries(range(operations).map((n) => [`/reports/${n}`, { get: operation(n) }]));
+  const backend = `[backends.b]\nkind = "openapi"\nspec = "spec.json"\nbase_url = "http://127.0.0.1"`;
+  const work = (cordon) => cordon.run("return (await searchTools('report'))[0].name");
+  return measure(
+    { config: backend + tenant(), files: { "spec.json": JSON.stringify({ openapi: "3.1.0", paths }) }, work },
+    1,
+  );
+}
+
+async function measure({ config, files, work }, rounds = ROUNDS) {
   const cordon = await serve(config, files);
   await cordon.run("1");
   const times = [];
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < rounds; round++) {
     const started = performance.now();
     await work(cordon);
     times.push(performance.now() - started);
@@ -68,19 +86,21 @@ async function measure({ config, files, work }) {
 
 /** @param {import("./main.mjs").Report} report */
 export default async function (report) {
-  for (const [what, [size, build]] of Object.entries(CASES)) {
-    const [none, usual, tenfold] = [
-      await measure(build(0)),
-      await measure(build(size)),
-      await measure(build(size * 10)),
+  const compare = async (what, size, measureAt) => {
+    const [least, usual, tenfold] = [
+      await measureAt(Number(size > 1)),
+      await measureAt(size),
+      await measureAt(size * 10),
     ];
     for (const [count, { ms, peak }] of [
       [size, usual],
       [size * 10, tenfold],
     ]) {
       report(`ms for ${count} ${what}`, ms);
-      report(`MB more at the peak for ${count} ${what}`, peak - none.peak);
+      report(`MB more at the peak for ${count} ${what}`, peak - least.peak);
     }
     report(`times as long for ten times the ${what}`, tenfold.ms / usual.ms, MOST);
-  }
+  };
+  for (const [what, [size, build]] of Object.entries(CASES)) await compare(what, size, (size) => measure(build(size)));
+  await compare("tools to load", 1000, load);
 }

@@ -29,7 +29,7 @@ pub struct Entrance {
 pub enum Departure {
     Ended(Document),
     Paused(Document),
-    /// It waited too long for a worker, and never started.
+    /// It never started: it waited too long for a worker, or its session could not be read.
     Refused(Refusal),
     /// It was handed over, taken over or erased.
     Gone,
@@ -57,8 +57,15 @@ impl Execution {
             Ok(None) => return self.stopped(),
             Err(refusal) => return Stretch::Leaves(Box::new(Departure::Refused(refusal))),
         };
-        if self.open_session().await.is_err() {
-            return Stretch::Ends(Ending::Failed(ErrorKind::Internal.because("the service cannot read the session")));
+        while let Err(error) = self.open_session().await {
+            // A run that has been acknowledged waits for the store to come back.
+            if !self.state.lock().journal.is_stored() {
+                return Stretch::Leaves(Box::new(Departure::Refused(error.into())));
+            }
+            if self.stop.is_set() {
+                return self.stopped();
+            }
+            tokio::time::sleep(STORE_RETRY).await;
         }
         let stretch = self.execute().await;
         drop(worker);
