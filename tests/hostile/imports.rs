@@ -110,6 +110,16 @@ async fn a_tool_that_is_not_granted_is_denied_even_by_its_exact_id() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_repeated_key_cannot_carry_a_value_past_the_schema() {
+    let mut guest = Guest::default();
+    let (tool, arguments) = (guest.put(TOOLS[0]), guest.put(r#"{"n": "unchecked", "n": 1}"#));
+    guest.call("start", &[&tool, &arguments]);
+    guest.call("next-event", &[&[0, 0]]);
+    let (run, received) = Rig::start("").await.run(&guest.finish(Some([0, 0])), RunRequest::default()).await;
+    assert_eq!((run.calls[0].status, received), (CallStatus::Invalid, Vec::new()));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_import_refuses_a_huge_input_rather_than_work_on_it() {
     let mut guest = Guest::default();
     let huge = guest.fill(b'a', 8 << 20);

@@ -1,5 +1,6 @@
 //! JSON kept as text, so that it crosses the host unparsed and no digit or key order is lost.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -57,6 +58,49 @@ impl Json {
     pub fn to_value(&self) -> serde_json::Result<Value> {
         self.decode()
     }
+
+    /// Whether some object has a key twice. Parsers disagree on which of the two counts.
+    pub fn repeats_a_key(&self) -> bool {
+        let text = self.as_str();
+        // The keys of all the objects that are open, and where those of each begin.
+        let (mut keys, mut firsts) = (Vec::new(), Vec::new());
+        let mut last_string = 0..0;
+        let mut bytes = text.as_bytes().iter();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => {
+                    last_string.start = text.len() - bytes.len() - 1;
+                    skip_string(&mut bytes);
+                    last_string.end = text.len() - bytes.len();
+                }
+                b':' => keys.push(unescape(&text[last_string.clone()])),
+                b'{' => firsts.push(keys.len()),
+                b'}' => {
+                    let first = firsts.pop().unwrap_or_default();
+                    keys[first..].sort_unstable();
+                    if keys[first..].windows(2).any(|pair| pair[0] == pair[1]) {
+                        return true;
+                    }
+                    keys.truncate(first);
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+}
+
+/// The text of a JSON string. One with half of a surrogate pair has none, and stays as it was written.
+fn unescape(quoted: &str) -> Cow<'_, str> {
+    let unescaped = quoted.contains('\\').then(|| serde_json::from_str(quoted).ok()).flatten();
+    unescaped.map_or(Cow::Borrowed(&quoted[1..quoted.len() - 1]), Cow::Owned)
+}
+
+/// Goes past the quote that ends the string.
+fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
+    while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
+        bytes.next();
+    }
 }
 
 /// Whether JSON text nests past [`MAX_JSON_DEPTH`]. It does not recurse, so it is safe on any input.
@@ -68,11 +112,7 @@ pub fn nests_too_deep(text: &[u8]) -> bool {
             b'[' | b'{' if depth == MAX_JSON_DEPTH => return true,
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' => {
-                while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
-                    bytes.next();
-                }
-            }
+            b'"' => skip_string(&mut bytes),
             _ => {}
         }
     }
@@ -136,6 +176,17 @@ mod tests {
     fn digits_and_key_order_survive() {
         let text = r#"{"z":123456789012345678901234567890,"a":1.50}"#;
         assert_eq!(serde_json::to_string(&Json::parse(text.into()).unwrap()).unwrap(), text);
+    }
+
+    #[test]
+    fn a_key_is_repeated_only_within_one_object_and_however_it_is_spelled() {
+        let repeats = |text: &str| Json::parse(text.into()).unwrap().repeats_a_key();
+        for text in [r#"{"a":1,"b":{"c":2},"a" :3}"#, r#"[{"x":{"é":1,"\u00e9":2}}]"#, r#"{"\ud800":1,"\ud800":2}"#] {
+            assert!(repeats(text), "{text}");
+        }
+        for text in [r#"{"a":{"a":"a"},"b":[{"a":1},{"a":2}],"A":0}"#, r#"{"a":"\",\"a\":}","a\\":1}"#, r#""}:""#] {
+            assert!(!repeats(text), "{text}");
+        }
     }
 
     #[test]

@@ -108,7 +108,12 @@ impl<'a> Broker<'a> {
         if nests_too_deep(&arguments) {
             return Err(invalid(&format!("are nested more than {MAX_JSON_DEPTH} deep")));
         }
-        String::from_utf8(arguments).ok().and_then(|text| Json::parse(text).ok()).ok_or_else(|| invalid("are not JSON"))
+        match String::from_utf8(arguments).ok().and_then(|text| Json::parse(text).ok()) {
+            // The text goes on as it is, and the backend might read another value than the schema or an approver did.
+            Some(json) if json.repeats_a_key() => Err(invalid("have the same key twice in one object")),
+            Some(json) => Ok(json),
+            None => Err(invalid("are not JSON")),
+        }
     }
 
     /// Authorizes and validates. `None` for one of the caller's own tools.
