@@ -61,6 +61,14 @@ fn a_call_past_the_limit_is_neither_listed_nor_sent() {
 }
 
 #[test]
+fn arguments_may_nest_128_deep() {
+    let cordon = Cordon::serve("[backends.m]\nkind = 'mock'\ntools.take.result = 1\n".to_owned() + &tenant());
+    let code = "const nested = (depth) => (depth ? { in: nested(depth - 1) } : 0);
+                for (const depth of [128, 129]) await m.take(nested(depth)).catch(() => {})";
+    assert_eq!(statuses(&cordon.run(code)), ["ok", "invalid"]);
+}
+
+#[test]
 fn results_have_a_limit_each_and_in_all() {
     let mock =
         "[backends.m]\nkind = 'mock'\ntools.large.result_file = 'large.json'\ntools.huge.result_file = 'huge.json'\n";

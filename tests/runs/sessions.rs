@@ -38,6 +38,15 @@ fn with_no_session_a_warning_says_that_nothing_is_kept() {
 }
 
 #[test]
+fn a_session_has_a_limit_in_characters_and_in_keys() {
+    let stored = |most: u32, value: &str| {
+        let code = format!("let n = 0; try {{ for (; n < {most}; n++) store('k' + n, {value}) }} catch {{}} return n");
+        shared().value(&code)
+    };
+    assert_eq!([stored(6, "'x'.repeat(250000)"), stored(10_002, "0")], [4, 10_000]);
+}
+
+#[test]
 fn a_value_past_the_limit_is_refused_where_it_is_stored() {
     let error = shared().error("\nstore('big', 'x'.repeat(300000))");
     assert_eq!(error["line"], 2);
