@@ -31,7 +31,9 @@ fn an_auditor_needs_only_the_export_and_the_public_key() {
     assert_contains(&verify(&export, &key).success().stdout, "5 entries in 2 chains");
 
     let all: Vec<_> = export.lines().collect();
+    let (signed, _) = export.rsplit_once(r#""signature":""#).unwrap();
     let changes = [
+        (format!(r#"{signed}"signature":"{}"}}"#, "0".repeat(128)), "its signature is wrong"),
         (export.replace("fx.book", "fx.echo"), "an entry was changed"),
         ([&all[..1], &all[2..]].concat().join("\n"), "the checkpoint covers"),
         (all[..all.len() - 2].join("\n"), "stops before its signed end"),
