@@ -3,6 +3,7 @@
 mod audit;
 mod backends;
 mod boundary;
+mod claims;
 mod cli;
 mod crash;
 mod dialects;
