@@ -7,8 +7,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// The names of the tests in a file.
 fn tests_in(source: &str) -> impl Iterator<Item = &str> {
-    let marked = source.split("#[").filter(|item| item.starts_with("test]") || item.starts_with("tokio::test"));
-    marked.filter_map(|item| Some(item.split_once("fn ")?.1.split_once('(')?.0))
+    let marked = ["#[test]", "#[tokio::test"].into_iter().flat_map(|attribute| source.split(attribute).skip(1));
+    marked.filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0))
 }
 
 #[test]
