@@ -107,16 +107,15 @@ impl Runner {
         }
         viewer.check_role(if matches!(target, Erasure::Tenant(_)) { &[] } else { &[Role::Run] }, "erase this")?;
         self.end_runs_of(&target, Scope { tenant: Some(tenant.clone()), subject }).await?;
+        // Audited first, so that a crash cannot leave an erasure that no entry records.
+        self.audit_change(viewer, &tenant, change, name);
         self.0.recorder.flush().await?;
         let was_there = self.0.store.erase(&target).await?;
         if let Erasure::Tenant(tenant) = &target {
             self.0.pool.forget(tenant);
             self.0.recorder.set_stored_bytes(tenant, 0);
-        } else if !was_there && matches!(target, Erasure::Session { .. }) {
-            return Err(nothing());
         }
-        self.audit_change(viewer, &tenant, change, name);
-        Ok(self.0.recorder.flush().await?)
+        if was_there || !matches!(target, Erasure::Session { .. }) { Ok(()) } else { Err(nothing()) }
     }
 
     /// Ending them first bills them, and keeps them from storing again what is about to be erased.
