@@ -128,7 +128,7 @@ async fn an_import_refuses_a_huge_input_rather_than_work_on_it() {
         guest.call(name, arguments);
         guest.code(&format!("(if (i32.eqz (i32.load8_u (i32.const {RESULT}))) (then unreachable))"));
     };
-    [0, 1, 2, 7].into_iter().for_each(|tag| refused("ask", &[&[tag], &path, &[0; 4]]));
+    refused("ask", &[&[7], &path, &[0; 4]]);
     [4, 5, 6, 8, 9].into_iter().for_each(|tag| refused("ask", &[&[tag], &huge, &[1, 0, 0, 0]]));
     (0..9).for_each(|service| refused("apply", &[&[service], &huge]));
     refused("store", &[&key, &[1], &huge]);

@@ -8,8 +8,6 @@
 //!
 //! Small cases that change nothing share a service: [`shared`], or a `static` `LazyLock<Cordon>` of their own.
 
-#![allow(dead_code, unused_imports)]
-
 mod client;
 mod cordon;
 mod fixture;
