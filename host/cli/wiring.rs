@@ -12,7 +12,7 @@ use cordon_core::observer::Observer;
 use cordon_core::recorder::Recorder;
 use cordon_core::run::ErrorKind;
 use cordon_core::runner::{Parts, Runner};
-use cordon_core::sandbox::{Host, Job, Outcome, Sandbox};
+use cordon_core::sandbox::{Host, Job, Outcome, Remains, Sandbox};
 use cordon_core::store::Store;
 use cordon_core::tenants::{Caller, Directory, Principal, Role, Viewer, check_subject};
 use cordon_sandbox::{Options, WasmSandbox};
@@ -167,10 +167,10 @@ pub struct SpareSandbox(tokio::sync::OnceCell<Arc<dyn Sandbox>>);
 
 #[async_trait]
 impl Sandbox for SpareSandbox {
-    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> Outcome {
+    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> (Outcome, Remains) {
         match self.0.get_or_try_init(|| open_sandbox(1)).await {
             Ok(sandbox) => sandbox.execute(job, host).await,
-            Err(_) => Outcome::Failed(ErrorKind::Internal.because("the sandbox could not start")),
+            Err(_) => (Outcome::Failed(ErrorKind::Internal.because("the sandbox could not start")), Box::new(())),
         }
     }
 }

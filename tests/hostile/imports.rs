@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::guest::{Guest, IMPORTS, MEMORY_BYTES, RESULT, Span};
 use super::rig::{Rig, TOOL_CALLS, TOOLS};
+use crate::support::eventually;
 
 const TEXTS: [&str; 16] = [
     "",
@@ -93,7 +94,7 @@ async fn arbitrary_calls_reach_only_what_is_granted_and_panic_nothing() {
         refused += run.calls.iter().filter(|call| call.status == CallStatus::Denied).count();
     }
     assert!(reached > 5 && refused > 100, "{reached} calls arrived and {refused} were denied");
-    assert_eq!(rig.runner.load().running, 0);
+    eventually(|| rig.runner.load().running == 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -52,7 +52,7 @@ async fn linear_memory_holds_nothing_of_the_last_run() {
     guest.put([1; 4096]);
     let sandbox = WasmSandbox::with_component(&guest.finish(None), 1).unwrap();
     for code in ["", "", "twice", ""] {
-        let outcome = sandbox.execute(job(code), Arc::<StackReader>::default()).await;
+        let (outcome, _) = sandbox.execute(job(code), Arc::<StackReader>::default()).await;
         assert_eq!(matches!(outcome, Outcome::Exited), code.is_empty(), "{outcome:?}");
     }
 }
@@ -73,7 +73,7 @@ async fn the_native_stack_holds_nothing_of_the_last_run() {
     let sandbox = WasmSandbox::with_component(&guest.finish(None), 1).unwrap();
     let host = Arc::<StackReader>::default();
     for _ in 0..2 {
-        sandbox.execute(job(""), host.clone()).await;
+        drop(sandbox.execute(job(""), host.clone()).await);
     }
     let [(first_stack, 0), (_, 10_000..), (second_stack, 0), _] = host.0.lock().unwrap()[..] else {
         panic!("{:?}", host.0);

@@ -12,7 +12,7 @@ use cordon_core::recorder::Recorder;
 use cordon_core::request::RunRequest;
 use cordon_core::run::{Run, ToolFailure};
 use cordon_core::runner::{Parts, Runner};
-use cordon_core::sandbox::{Host, Job, Outcome, Sandbox};
+use cordon_core::sandbox::{Host, Job, Outcome, Remains, Sandbox};
 use cordon_core::tenants::{Caller, Directory, Principal, Role};
 use cordon_sandbox::WasmSandbox;
 
@@ -79,7 +79,7 @@ impl Rig {
 
 #[async_trait]
 impl Sandbox for Swappable {
-    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> Outcome {
+    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> (Outcome, Remains) {
         let sandbox = self.0.lock().unwrap().clone().unwrap();
         sandbox.execute(job, host).await
     }

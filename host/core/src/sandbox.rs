@@ -13,8 +13,11 @@ use crate::run::{CallId, Level, Output, Payload, RunError, ToolFailure};
 pub trait Sandbox: Send + Sync {
     /// Runs a script in a fresh instance. The future runs the guest when it is polled, and needs no particular thread.
     /// Dropping it ends the guest and frees the instance. However it ends, it calls [`Host::burn`] a last time.
-    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> Outcome;
+    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> (Outcome, Remains);
 }
+
+/// A guest's instance, which keeps its slot until this is dropped. Wiping it takes time that no caller need wait for.
+pub type Remains = Box<dyn Send>;
 
 #[derive(Clone, Debug)]
 pub struct Job {

@@ -11,7 +11,7 @@ pub const WASM_STACK: usize = 48 * MIB;
 const HOST_STACK: usize = MIB;
 
 /// A slot keeps this much of what a run wrote, and resets it by copying, which is quicker than faulting it in again.
-const RESIDENT_MEMORY: usize = 2 * MIB;
+const RESIDENT_MEMORY: usize = 4 * MIB;
 const RESIDENT_STACK: usize = 64 * KIB;
 
 /// The guest itself, and two that only hold the table through which it calls its imports.

@@ -66,12 +66,16 @@ impl Instance {
     pub fn state(&self) -> &State {
         self.0.data()
     }
+
+    /// The guest has stopped, so there is nothing left to halt. Saying the same total twice does no harm.
+    pub fn report_last_fuel(&self) {
+        let _ = self.state().host.burn(fuel_used(&self.0));
+    }
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        // The guest has stopped, so there is nothing left to halt.
-        let _ = self.state().host.burn(fuel_used(&self.0));
+        self.report_last_fuel();
     }
 }
 

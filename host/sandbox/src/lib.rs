@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use cordon_core::sandbox::{Host, Job, Outcome, Sandbox};
+use cordon_core::sandbox::{Host, Job, Outcome, Remains, Sandbox};
 use wasmtime::component::Component;
 
 use self::bindings::ScriptPre;
@@ -92,9 +92,10 @@ impl WasmSandbox {
 
 #[async_trait]
 impl Sandbox for WasmSandbox {
-    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> Outcome {
+    async fn execute(&self, job: Job, host: Arc<dyn Host>) -> (Outcome, Remains) {
         let mut instance = Instance::new(self.script.engine(), &job, host);
         let result = self.ticker.tick_during(instance.run(&self.script, job)).await;
-        outcome::of(result, instance.state())
+        instance.report_last_fuel();
+        (outcome::of(result, instance.state()), Box::new(instance))
     }
 }

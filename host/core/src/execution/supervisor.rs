@@ -67,9 +67,7 @@ impl Execution {
             }
             tokio::time::sleep(STORE_RETRY).await;
         }
-        let stretch = self.execute().await;
-        drop(worker);
-        stretch
+        self.execute(worker).await
     }
 
     /// A run that a dead process left may have ended already, or be unable to go on.
@@ -132,7 +130,7 @@ impl Execution {
         Ok(())
     }
 
-    async fn execute(self: &Arc<Self>) -> Stretch {
+    async fn execute(self: &Arc<Self>, worker: Worker) -> Stretch {
         let (limits, replayed_fuel) = (&self.head.limits, self.state.lock().journal.usage.fuel);
         if replayed_fuel == 0 {
             self.state.lock().clock.start();
@@ -141,7 +139,12 @@ impl Execution {
             self.tenant.config.fuel_per_day.map_or(u64::MAX, |quota| self.account.quotas.draw_fuel(0, quota));
         let job = self.head.job(limits.fuel.min(left_today.saturating_add(replayed_fuel)));
         let (sandbox, host) = (self.services.sandbox.clone(), Arc::new(LiveHost(self.clone())));
-        let mut guest = self.pace.spawn(async move { sandbox.execute(job, host).await });
+        let mut guest = self.pace.spawn(async move {
+            // The worker is let go after the instance, so that the next run finds a slot.
+            let worker = worker;
+            let (outcome, remains) = sandbox.execute(job, host).await;
+            (outcome, (remains, worker))
+        });
         let replay_deadline =
             tokio::time::Instant::now().checked_add(Duration::from_millis(limits.timeout_ms) + REPLAY_GRACE);
 

@@ -1,6 +1,6 @@
 //! The threads that execute guests.
 //!
-//! A run starts in the quick lane. Once it has had half a millisecond of CPU it moves to the slow lane, whose threads
+//! A run starts in the quick lane. Once it has had two milliseconds of CPU it moves to the slow lane, whose threads
 //! have a lower priority, so the kernel lets a new run in at once however many are spinning. In each lane the next to
 //! run belongs to the tenant with the least CPU time for its weight, and is the least served of that tenant's runs.
 
@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 
 const QUICK: usize = 0;
 const SLOW: usize = 1;
-const QUICK_ALLOWANCE_NS: u64 = 500_000;
+const QUICK_ALLOWANCE_NS: u64 = 2_000_000;
 /// How far a tenant that was idle may be behind the busy ones.
 const MAX_CREDIT_NS: u64 = 20_000_000;
 
@@ -103,9 +103,16 @@ impl Drop for Scheduler {
 }
 
 impl Pace {
-    pub fn spawn<T: Send + 'static>(self: &Arc<Self>, future: impl Future<Output = T> + Send + 'static) -> Running<T> {
+    /// The second part of the future's output is dropped on the guest's thread, after the first has been handed over.
+    pub fn spawn<T: Send + 'static, Rest>(
+        self: &Arc<Self>,
+        future: impl Future<Output = (T, Rest)> + Send + 'static,
+    ) -> Running<T> {
         let (sender, output) = oneshot::channel();
-        let future: BoxFuture<()> = Box::pin(async move { drop(sender.send(future.await)) });
+        let future: BoxFuture<()> = Box::pin(async move {
+            let (output, _rest) = future.await;
+            let _ = sender.send(output);
+        });
         let (state, aborted) = (AtomicU8::new(IDLE), AtomicBool::new(false));
         let task = Arc::new(Task { pace: self.clone(), future: Mutex::new(Some(future)), state, aborted });
         task.wake_by_ref();
@@ -142,7 +149,7 @@ impl Pace {
 }
 
 impl<T> Running<T> {
-    /// `None` if it was aborted or it panicked. Either way the future has been dropped by then.
+    /// `None` if it was aborted or it panicked, and then only once the future has been dropped.
     pub async fn output(&mut self) -> Option<T> {
         (&mut self.output).await.ok()
     }
@@ -249,7 +256,7 @@ mod tests {
     use super::*;
 
     /// Burns CPU in slices, yielding between them, until `left` is spent. Returns how many slices it had.
-    async fn spin(left: Arc<AtomicU64>) -> u64 {
+    async fn spin(left: Arc<AtomicU64>) -> (u64, ()) {
         let mut slices = 0;
         while left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok() {
             let start = thread_cpu_ns();
@@ -257,7 +264,7 @@ mod tests {
             slices += 1;
             tokio::task::yield_now().await;
         }
-        slices
+        (slices, ())
     }
 
     #[tokio::test]
@@ -286,7 +293,7 @@ mod tests {
         let mut endless = pace().spawn(spin(Arc::new(AtomicU64::new(u64::MAX))));
         endless.abort();
         assert_eq!(endless.output().await, None);
-        assert_eq!(pace().spawn(async { panic!("on purpose") }).output().await, None::<()>);
-        assert_eq!(pace().spawn(async { 7 }).output().await, Some(7));
+        assert_eq!(pace().spawn::<(), ()>(async { panic!("on purpose") }).output().await, None::<()>);
+        assert_eq!(pace().spawn(async { (7, ()) }).output().await, Some(7));
     }
 }

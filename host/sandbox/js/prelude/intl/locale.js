@@ -29,7 +29,7 @@ export class Locale {
   }
 
   static {
-    /** @type {(name: string, read: (described: Record<string, any>) => unknown) => void} */
+    /** @type {(name: string, read: (described: Record<string, any>) => unknown) => unknown} */
     const getter = (name, read) =>
       Object.defineProperty(this.prototype, name, {
         /** @this {Locale} */
