@@ -72,14 +72,15 @@ export async function serve(config, files = {}) {
   process.on("exit", close);
   const [printed] = await Promise.race([once(server.stdout, "data"), once(server, "exit")]);
   const port = Number(/listening on http:\/\/[\d.]+:(\d+)/.exec(printed)[1]);
-  const status = () => readFileSync(`/proc/${server.pid}/status`, "utf8");
+  const memory = () =>
+    ["smaps_rollup", "status"].map((file) => readFileSync(`/proc/${server.pid}/${file}`, "utf8")).join("");
   return {
     ...(await client(port, "bench")),
     close,
     children: () =>
       spawnSync("pgrep", ["--parent", String(server.pid)], { encoding: "utf8" }).stdout.match(/\d+/g) ?? [],
     connect: (count = 1, tenant = "bench") => Promise.all(Array.from({ length: count }, () => client(port, tenant))),
-    /** `VmRSS` is resident memory now, and `VmHWM` its peak. */
-    megabytes: (field = "VmRSS") => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status())[1]) / 1024,
+    /** `Pss` is resident memory. `VmRSS` and its peak `VmHWM` count a page of the snapshot once for each run that maps it. */
+    megabytes: (field = "Pss") => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(memory())[1]) / 1024,
   };
 }
