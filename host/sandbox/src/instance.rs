@@ -19,7 +19,7 @@ const MAX_COPY_BYTES: usize = 4 * MAX_OUTPUT_CHARS + MIB;
 const FUEL_BETWEEN_READINGS: u64 = 20_000_000;
 
 /// Too little to fill much of a stack, and more than most calls use, which so pay for no system call.
-const FUEL_BETWEEN_STACK_READINGS: u64 = 200_000;
+const FUEL_BETWEEN_STACK_READINGS: u64 = 1_000_000;
 
 pub struct State {
     pub host: Arc<dyn Host>,

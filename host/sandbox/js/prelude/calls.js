@@ -2,7 +2,7 @@
 
 import { Error, Promise, defineProperty, withOwnMethods } from "./builtins.js";
 import { defineGlobals } from "./globals.js";
-import { startCall, trace } from "./native.js";
+import { plainJson, startCall, trace } from "./native.js";
 import { adoptTrace } from "./stack.js";
 import { toJson } from "./values.js";
 
@@ -45,7 +45,7 @@ export function callTool(tool, args) {
   const site = trace();
   return new Promise((resolve, reject) => {
     const call = { tool, site, resolve, reject };
-    const id = startCall(tool, args === undefined ? "{}" : toJson(args, "the argument"));
+    const id = startCall(tool, args === undefined ? "{}" : (plainJson(args) ?? toJson(args, "the argument")));
     if (typeof id === "number") outstanding.set(id, call);
     else fail(call, id);
   });

@@ -88,7 +88,10 @@ function namespace(path, base) {
 
   /** @type {ProxyHandler<any>} */
   const traps = create(null);
-  traps.get = (base, name) => {
+  // A name that was read before takes no second function, which in a loop would have to be warmed up too.
+  traps.get = (base, name) => members[/** @type {string} */ (name)] ?? find(base, name);
+  /** @type {(base: any, name: string | symbol) => unknown} */
+  const find = (base, name) => {
     const found = member(name) ?? base[name];
     if (found === undefined && typeof name === "string" && name in members) noteMiss(appended(path, name));
     return found;
