@@ -14,6 +14,8 @@ typedef bool Lanes16 __attribute__((ext_vector_type(16)));
 
 ALWAYS_INLINE Bytes16 load16(const void *from) { return *(const Bytes16 *)from; }
 
+#define INLINE_COPY_MAX 64
+
 ALWAYS_INLINE void copy_bytes(void *restrict destination, const void *restrict source, size_t count)
 {
     uint8_t *to = destination;
@@ -31,7 +33,7 @@ ALWAYS_INLINE void copy_bytes(void *restrict destination, const void *restrict s
     } else if (count <= 16) {
         put_u64(to, get_u64(from));
         put_u64(to + count - 8, get_u64(from + count - 8));
-    } else if (count <= 64) {
+    } else if (count <= INLINE_COPY_MAX) {
         *(Bytes16 *)to = load16(from);
         *(Bytes16 *)(to + count - 16) = load16(from + count - 16);
         if (count > 32) {
@@ -66,6 +68,33 @@ ALWAYS_INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t count)
     return get_u64(a) == get_u64(b) && get_u64(a + count - 8) == get_u64(b + count - 8);
 }
 
+/* How many of the first 32 bytes are the same. It reads them all. */
+ALWAYS_INLINE uint32_t common_prefix32(const uint8_t *a, const uint8_t *b)
+{
+    uint32_t different = LANES(load16(a) != load16(b)) | LANES(load16(a + 16) != load16(b + 16)) << 16;
+    return different ? ctz32(different) : 32;
+}
+
+static __attribute__((noinline, unused)) int compare_bytes(const void *left, const void *right, size_t count)
+{
+    const uint8_t *a = left, *b = right;
+    if (count <= 16 && same_bytes(a, b, count))
+        return 0;
+    for (; count >= 8 && get_u64(a) == get_u64(b); count -= 8)
+        a += 8, b += 8;
+    if (count >= 8) {
+        int same = ctz64(get_u64(a) ^ get_u64(b)) / 8;
+        return a[same] - b[same];
+    }
+    NOT_VECTORIZED for (; count; a++, b++, count--)
+        if (*a != *b)
+            return *a - *b;
+    return 0;
+}
+
+#undef memcmp
+#define memcmp(a, b, count) (__builtin_constant_p(count) ? __builtin_memcmp(a, b, count) : compare_bytes(a, b, count))
+
 /* Finds the first byte `c` from `at` for which `test` holds, and otherwise gives `end`. The test is of one byte or of
    sixteen. Fewer than sixteen are read as two pieces that overlap. */
 #define FIND(at, end, test)                                                                                            \
@@ -93,8 +122,9 @@ ALWAYS_INLINE const uint8_t *find_byte(const uint8_t *at, const uint8_t *end, ui
     return FIND(at, end, c == wanted);
 }
 
-/* Whether a character does not stand for itself between JSON's quotes, or is not ASCII. */
-#define IS_SPECIAL_IN_JSON(c) (((c) < 0x20) | ((c) > 0x7f) | ((c) == '"') | ((c) == '\\'))
+/* Whether a byte does not stand for itself between JSON's quotes. */
+#define STOPS_JSON_STRING(c) (((c) < 0x20) | ((c) == '"') | ((c) == '\\'))
+#define IS_SPECIAL_IN_JSON(c) (STOPS_JSON_STRING(c) | ((c) > 0x7f))
 
 ALWAYS_INLINE const uint8_t *skip_plain_json(const uint8_t *at, const uint8_t *end)
 {

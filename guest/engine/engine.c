@@ -3,12 +3,17 @@
 #include "numbers.c"
 #include "shapes.c"
 #include "objects.c"
+#include "closures.c"
+#include "free.c"
+#include "dates.c"
 #include "sort.c"
 #include "strings.c"
 #include "regexps.c"
 
 #include "json/parser.h"
+#include "json/strings.c"
 #include "json/scalars.c"
+#include "json/keys.c"
 #include "json/parse.c"
 #include "json/write.c"
 
@@ -44,6 +49,11 @@ static bool leaves_variables(JSRuntime *rt, JSStackFrame *sf)
 void cordon_mark_script(JSContext *ctx, JSValueConst function)
 {
     ctx->rt->engine.script = JS_VALUE_GET_PTR(js_dup(function));
+}
+
+void cordon_set_date_parser(JSContext *ctx, JSValueConst function)
+{
+    ctx->rt->engine.date_parser = JS_VALUE_GET_OBJ(js_dup(function));
 }
 
 JSValue cordon_parse_json(JSContext *ctx, const uint8_t *text, size_t length)

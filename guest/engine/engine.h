@@ -7,7 +7,7 @@ static bool start_engine(JSRuntime *rt);
 static void stop_engine(JSRuntime *rt);
 static bool leaves_variables(JSRuntime *rt, JSStackFrame *sf);
 
-/* objects.c */
+/* free.c and objects.c */
 static void js_free_value_rt(JSRuntime *rt, JSValue value);
 ALWAYS_INLINE JSObject *as_plain_array(JSContext *ctx, JSValueConst value);
 
@@ -27,6 +27,9 @@ static bool spread_quickly(JSContext *ctx, JSValue *sp, int *status);
 static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded,
                                     int *status);
 static bool from_entries_quickly(JSContext *ctx, JSValueConst iterable, JSValue *result);
+
+/* dates.c */
+static bool parse_date_quickly(JSContext *ctx, JSValue text, JSValue *result);
 
 /* sort.c */
 static bool sort_quickly(JSContext *ctx, void *slots, size_t count, void *sort);

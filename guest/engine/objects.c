@@ -1,7 +1,4 @@
-/* Plain objects and arrays: made, copied, iterated and freed without the general machinery. */
-
-/* How deep freeing recurses before it leaves the rest to QuickJS's own work list. */
-#define FREE_DEPTH_MAX 16
+/* Plain objects and arrays: made, copied and iterated without the general machinery. */
 
 /* The own property of a built-in object, if it is of the given kind. */
 ALWAYS_INLINE JSProperty *own_property(JSValueConst object, JSAtom atom, int kind)
@@ -60,6 +57,22 @@ ALWAYS_INLINE JSObject *as_iterable_array(JSContext *ctx, JSValueConst value)
                : NULL;
 }
 
+/* Takes a block of each size, or none. A size of 0 needs none. */
+ALWAYS_INLINE bool pop_blocks(JSRuntime *rt, JSObject **object, JSProperty **properties, size_t properties_size,
+                              JSValue **values, size_t values_size)
+{
+    if (rt->malloc_state.malloc_size > rt->malloc_gc_threshold || !pool_serves(properties_size) ||
+        !(*object = pool_pop(rt, pool_class(sizeof(**object)))))
+        return false;
+    if ((*properties = pool_pop(rt, pool_class(properties_size)))) {
+        if (!values_size || (*values = pool_pop(rt, pool_class(values_size))))
+            return true;
+        pool_give(rt, *properties);
+    }
+    pool_give(rt, *object);
+    return false;
+}
+
 /* Fills in a new object. The caller sets the properties that the shape has. */
 ALWAYS_INLINE JSObject *start_object(JSRuntime *rt, JSObject *object, int class_id, JSShape *shape,
                                      JSProperty *properties)
@@ -75,6 +88,18 @@ ALWAYS_INLINE JSObject *start_object(JSRuntime *rt, JSObject *object, int class_
                                            .ref_count = 1};
     list_add_tail(&object->header.link, &rt->gc_obj_list);
     return object;
+}
+
+/* An object with a value for each property of the shape. It takes the values, even if it fails. */
+ALWAYS_INLINE JSValue new_object_from(JSContext *ctx, int class_id, JSShape *shape, const JSValue *values)
+{
+    JSRuntime *rt = ctx->rt;
+    JSObject *object;
+    JSProperty *properties;
+    if (unlikely(!pop_blocks(rt, &object, &properties, shape->prop_size * sizeof(*properties), NULL, 0)))
+        return JS_NewObjectFromShape(ctx, js_dup_shape(shape), class_id, (JSProperty *)values);
+    copy_bytes(properties, values, shape->prop_count * sizeof(*values));
+    return JS_MKPTR(JS_TAG_OBJECT, start_object(rt, object, class_id, shape, properties));
 }
 
 ALWAYS_INLINE JSObject *start_array(JSContext *ctx, JSObject *array, JSProperty *length, JSValue *values,
@@ -166,6 +191,24 @@ static bool spread_quickly(JSContext *ctx, JSValue *sp, int *status)
     return true;
 }
 
+/* Gives an empty object the shape and the values of a plain one. */
+static bool copy_whole(JSContext *ctx, JSObject *target, JSObject *source)
+{
+    JSShape *shape = source->shape, *empty = target->shape;
+    if (target->class_id != JS_CLASS_OBJECT || !target->extensible || target->is_prototype || empty->prop_count ||
+        !shape->is_hashed || shape->proto != empty->proto)
+        return false;
+    JSProperty *properties = js_realloc_rt(ctx->rt, target->prop, shape->prop_size * sizeof(*properties));
+    if (!properties)
+        return false;
+    NOT_VECTORIZED for (int i = 0; i < shape->prop_count; i++)
+        properties[i].u.value = js_dup(source->prop[i].u.value);
+    target->prop = properties;
+    target->shape = js_dup_shape(shape);
+    js_free_shape(ctx->rt, empty);
+    return true;
+}
+
 /* `{...source}` and `{a, ...rest}`, where the source has no getter. The order in which keys are read then cannot show.
  */
 static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObject *source, JSObject *excluded,
@@ -175,10 +218,15 @@ static bool copy_properties_quickly(JSContext *ctx, JSValueConst target, JSObjec
     int count = source->shape->prop_count;
     if (source->class_id != JS_CLASS_OBJECT)
         return false;
-    for (int i = 0; i < count; i++)
+    bool is_plain = !excluded;
+    NOT_VECTORIZED for (int i = 0; i < count; i++) {
         if (fields[i].flags & JS_PROP_TMASK)
             return false;
+        is_plain &= fields[i].flags == JS_PROP_C_W_E && JS_AtomGetKind(ctx, fields[i].atom) != JS_ATOM_KIND_PRIVATE;
+    }
     *status = 0;
+    if (is_plain && copy_whole(ctx, JS_VALUE_GET_OBJ(target), source))
+        return true;
     for (int i = 0; i < count && !*status; i++) {
         JSAtom atom = fields[i].atom;
         JSProperty *unused;
@@ -217,58 +265,3 @@ static bool from_entries_quickly(JSContext *ctx, JSValueConst iterable, JSValue 
     }
     return true;
 }
-
-/* A build with assertions lists every string, to find leaks. */
-#ifdef ENABLE_DUMPS
-#define list_string(rt, string) list_add_tail(&(string)->link, &(rt)->string_list)
-#define unlist_string(string) list_del(&(string)->link)
-#else
-#define list_string(rt, string) (void)0
-#define unlist_string(string) (void)0
-#endif
-
-static void free_plain_object(JSRuntime *rt, JSObject *object, int depth);
-
-/* Frees a value whose last reference has gone. */
-ALWAYS_INLINE void free_unreferenced(JSRuntime *rt, JSValue value, int depth)
-{
-    JSString *string = JS_VALUE_GET_STRING(value);
-    JSObject *object = JS_VALUE_GET_OBJ(value);
-    if (JS_VALUE_GET_TAG(value) == JS_TAG_STRING && !string->atom_type && string->kind == JS_STRING_KIND_NORMAL)
-        unlist_string(string), deallocate(rt, string);
-    else if (JS_VALUE_GET_TAG(value) == JS_TAG_OBJECT && rt->gc_phase == JS_GC_PHASE_NONE && depth < FREE_DEPTH_MAX &&
-             object->class_id <= JS_CLASS_ARRAY && !object->first_weak_ref)
-        free_plain_object(rt, object, depth + 1);
-    else
-        free_any_value(rt, value);
-}
-
-ALWAYS_INLINE void release_member(JSRuntime *rt, JSValue value, int depth)
-{
-    if (JS_VALUE_HAS_REF_COUNT(value) && --JS_REF_COUNT(JS_VALUE_GET_PTR(value)) <= 0)
-        free_unreferenced(rt, value, depth);
-}
-
-static void free_plain_object(JSRuntime *rt, JSObject *object, int depth)
-{
-    remove_gc_object(&object->header);
-    JSShape *shape = object->shape;
-    JSShapeProperty *fields = get_shape_prop(shape);
-    for (int i = 0, count = shape->prop_count; i < count; i++) {
-        if (unlikely(fields[i].flags & JS_PROP_TMASK))
-            free_property(rt, &object->prop[i], fields[i].flags);
-        else
-            release_member(rt, object->prop[i].u.value, depth);
-    }
-    if (object->class_id == JS_CLASS_ARRAY) {
-        JSValue *values = object->u.array.u.values;
-        for (uint32_t i = 0, count = object->u.array.count; i < count; i++)
-            release_member(rt, values[i], depth);
-        deallocate(rt, values);
-    }
-    deallocate(rt, object->prop);
-    deallocate(rt, object);
-    js_free_shape(rt, shape);
-}
-
-static no_inline void js_free_value_rt(JSRuntime *rt, JSValue value) { free_unreferenced(rt, value, 0); }

@@ -24,15 +24,35 @@ static no_inline void pool_trim(JSRuntime *rt)
     rt->engine.high_water = used;
 }
 
+/* As arena_new, but with every block put straight on the list. */
+static void *pool_fill_from_new_arena(JSRuntime *rt, int class)
+{
+    size_t size = arena_block_sizes[class], count = (JS_ARENA_SIZE - sizeof(JSArena)) / size;
+    JSArena *arena = rt->mf.js_malloc(rt->malloc_state.opaque, sizeof(*arena) + count * size);
+    if (!arena)
+        return NULL;
+    *arena = (JSArena){.block_size_idx = class, .n_blocks = count, .n_used_blocks = count, .first_free_block = JS_ARENA_FREE_NIL};
+    list_add(&arena->link, &rt->arena_state.arena_list[class]);
+    void **link = &rt->engine.free_blocks[class];
+#pragma unroll 4
+    for (unsigned index = 0; index < count; index++) {
+        JSMallocBlockHeader *header = arena_get_block(arena, index, size);
+        *header = (JSMallocBlockHeader){{index}, class};
+        link = *link = header->user_data;
+    }
+    *link = NULL;
+    return rt->engine.free_blocks[class];
+}
+
 /* Takes all that is free in one arena. */
 static no_inline void *pool_refill(JSRuntime *rt, int class)
 {
     size_t size = arena_block_sizes[class];
     pool_trim(rt);
     struct list_head *arenas = &rt->arena_state.free_arena_list[class];
-    JSArena *arena = list_empty(arenas) ? arena_new(rt, class) : list_entry(arenas->next, JSArena, free_link);
-    if (!arena)
-        return NULL;
+    if (list_empty(arenas))
+        return pool_fill_from_new_arena(rt, class);
+    JSArena *arena = list_entry(arenas->next, JSArena, free_link);
     void **link = &rt->engine.free_blocks[class];
     for (unsigned index = arena->first_free_block, next; index != JS_ARENA_FREE_NIL; index = next) {
         JSMallocBlockHeader *header = arena_get_block(arena, index, size);
@@ -72,6 +92,17 @@ ALWAYS_INLINE void pool_give(JSRuntime *rt, void *block)
     *(void **)block = rt->engine.free_blocks[class];
     rt->engine.free_blocks[class] = block;
     rt->malloc_state.malloc_size -= arena_block_sizes[class];
+}
+
+/* Moves the first `used` bytes of a block, if they are few, to one of `size` that is at hand. Otherwise returns NULL. */
+ALWAYS_INLINE void *pool_move(JSRuntime *rt, void *block, size_t used, size_t size)
+{
+    void *moved = used <= INLINE_COPY_MAX && pool_serves(size) && pool_owns(block) ? pool_pop(rt, pool_class(size)) : NULL;
+    if (moved) {
+        copy_bytes(moved, block, used);
+        pool_give(rt, block);
+    }
+    return moved;
 }
 
 /* js_malloc_rt and js_free_rt, for the places where a call costs too much. */

@@ -20,6 +20,9 @@ static void forget_shapes(JSRuntime *rt)
         rt->engine.empty_shapes[i] = NULL;
         js_free_shape_null(rt, old);
     }
+    JSShape *old = rt->engine.closure_shape;
+    rt->engine.closure_shape = NULL;
+    js_free_shape_null(rt, old);
 }
 
 static no_inline JSShape *remember_empty_shape(JSContext *ctx, JSShape **slot, JSObject *prototype)
@@ -51,8 +54,8 @@ ALWAYS_INLINE Transition *transition_slot(JSRuntime *rt, JSShape *from, JSAtom a
 }
 
 /* Adds a property by a known transition, which also shows that the object did not have it. Otherwise returns NULL.
-   Without `may_grow` it calls nothing. */
-ALWAYS_INLINE JSProperty *follow_transition(JSRuntime *rt, JSObject *object, JSAtom atom, int flags, bool may_grow)
+   Without `may_call` it calls nothing. */
+ALWAYS_INLINE JSProperty *follow_transition(JSRuntime *rt, JSObject *object, JSAtom atom, int flags, bool may_call)
 {
     JSShape *from = object->shape;
     Transition *known = transition_slot(rt, from, atom);
@@ -60,8 +63,9 @@ ALWAYS_INLINE JSProperty *follow_transition(JSRuntime *rt, JSObject *object, JSA
         return NULL;
     JSShape *to = known->to;
     if (to->prop_size > from->prop_size) {
-        JSProperty *moved = may_grow ? js_realloc_rt(rt, object->prop, to->prop_size * sizeof(*moved)) : NULL;
-        if (!moved)
+        size_t size = to->prop_size * sizeof(JSProperty);
+        JSProperty *moved = pool_move(rt, object->prop, from->prop_count * sizeof(*moved), size);
+        if (!moved && !(may_call && (moved = js_realloc_rt(rt, object->prop, size))))
             return NULL;
         object->prop = moved;
     }

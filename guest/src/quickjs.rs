@@ -2,12 +2,13 @@
 
 use std::ffi::{CStr, c_char};
 
-use javy::quickjs::{Ctx, Error, FromJs, Result, TypedArray, Value, qjs};
+use javy::quickjs::{Ctx, Error, FromJs, Function, Result, TypedArray, Value, qjs};
 
 unsafe extern "C" {
     fn cordon_parse_json(ctx: *mut qjs::JSContext, text: *const u8, length: usize) -> qjs::JSValue;
     fn cordon_write_plain_json(ctx: *mut qjs::JSContext, value: qjs::JSValue, length: *mut usize) -> *mut u8;
     fn cordon_mark_script(ctx: *mut qjs::JSContext, function: qjs::JSValue);
+    fn cordon_set_date_parser(ctx: *mut qjs::JSContext, function: qjs::JSValue);
     fn cordon_seed_random(ctx: *mut qjs::JSContext, seed: u64);
     fn cordon_set_memory_room(ctx: *mut qjs::JSContext, bytes: usize);
     fn cordon_keep_memory_reserve(ctx: *mut qjs::JSContext);
@@ -70,6 +71,11 @@ pub fn plain_json(value: &Value) -> Option<String> {
 pub fn mark_script(function: &Value) {
     // SAFETY: the value is alive, and the engine takes a reference of its own.
     unsafe { cordon_mark_script(raw(function.ctx()), function.as_raw()) }
+}
+
+pub fn set_date_parser(parse: Function) {
+    // SAFETY: the function is alive, and the engine takes a reference of its own.
+    unsafe { cordon_set_date_parser(raw(parse.ctx()), parse.as_raw()) }
 }
 
 pub fn seed_math_random(ctx: &Ctx, seed: u64) {

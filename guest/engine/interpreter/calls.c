@@ -187,6 +187,30 @@ ALWAYS_INLINE bool call_intrinsic(JSContext *ctx, JSValue *callee, const Instruc
     return false;
 }
 
+/* As js_call_c_function, inline for the commonest kinds. The stack was checked on the way into this interpreter. */
+ALWAYS_INLINE JSValue call_built_in(JSContext *ctx, JSValueConst function, JSValueConst receiver, int argc, JSValue *argv)
+{
+    JSObject *callee = JS_VALUE_GET_OBJ(function);
+    int kind = callee->u.cfunc.cproto, length = callee->u.cfunc.length;
+    if ((kind != JS_CFUNC_generic && kind != JS_CFUNC_generic_magic) || length > 2)
+        return js_call_c_function(ctx, function, receiver, argc, argv, 0);
+    JSValue padded[] = {argc ? argv[0] : JS_UNDEFINED, JS_UNDEFINED};
+    JSRuntime *rt = ctx->rt;
+    JSStackFrame sf;
+    sf.prev_frame = rt->current_stack_frame;
+    sf.cur_func = function;
+    sf.arg_buf = argc < length ? padded : argv;
+    sf.arg_count = max_int(argc, length);
+    sf.is_strict_mode = sf.is_constructor = false;
+    rt->current_stack_frame = &sf;
+    JSCFunctionType code = callee->u.cfunc.c_function;
+    JSValue result = kind == JS_CFUNC_generic
+                         ? code.generic(callee->u.cfunc.realm, receiver, argc, sf.arg_buf)
+                         : code.generic_magic(callee->u.cfunc.realm, receiver, argc, sf.arg_buf, callee->u.cfunc.magic);
+    rt->current_stack_frame = sf.prev_frame;
+    return result;
+}
+
 /* Makes a call that cannot be a jump, and frees its arguments. */
 ALWAYS_INLINE JSValue call_out(Frame *frame, const Instruction *ip)
 {
@@ -196,7 +220,7 @@ ALWAYS_INLINE JSValue call_out(Frame *frame, const Instruction *ip)
     JSValue receiver = ip->flags & HAS_RECEIVER ? argv[-2] : JS_UNDEFINED;
     int argc = ip->c;
     if (TAG(function) == JS_TAG_OBJECT && JS_VALUE_GET_OBJ(function)->class_id == JS_CLASS_C_FUNCTION)
-        result = js_call_c_function(ctx, function, receiver, argc, argv, 0);
+        result = call_built_in(ctx, function, receiver, argc, argv);
     else
         result = JS_CallInternal(ctx, function, receiver, JS_UNDEFINED, argc, argv, 0);
     NOT_VECTORIZED for (int i = 0; i < argc; i++)

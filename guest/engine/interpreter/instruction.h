@@ -59,7 +59,10 @@ typedef enum {
     DO_JUMP,
     /* as the bytecodes of like name, on the top of the stack */
     DO_DROP,
+    DO_NIP,
     DO_SWAP,
+    DO_PERM3,
+    DO_INSERT3,
     DO_INSERT2,
     DO_FIRST_TWO,
     DO_THIS,

@@ -1,21 +1,5 @@
 /* Objects and arrays that the loop makes by itself, from blocks and shapes that are at hand. */
 
-/* Takes a block of each size, or none. A size of 0 needs none. */
-ALWAYS_INLINE bool pop_blocks(JSRuntime *rt, JSObject **object, JSProperty **properties, size_t properties_size,
-                              JSValue **values, size_t values_size)
-{
-    if (rt->malloc_state.malloc_size > rt->malloc_gc_threshold || !pool_serves(properties_size) ||
-        !(*object = pool_pop(rt, pool_class(sizeof(**object)))))
-        return false;
-    if ((*properties = pool_pop(rt, pool_class(properties_size)))) {
-        if (!values_size || (*values = pool_pop(rt, pool_class(values_size))))
-            return true;
-        pool_give(rt, *properties);
-    }
-    pool_give(rt, *object);
-    return false;
-}
-
 ALWAYS_INLINE bool make_object(JSContext *ctx, JSValue *result)
 {
     JSObject *prototype = JS_VALUE_GET_OBJ(ctx->class_proto[JS_CLASS_OBJECT]), *object;

@@ -242,7 +242,10 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             break;
 
         case DO_DROP: release_later(rt, TOP(1)); break;
+        case DO_NIP: replace(rt, &TOP(2), TOP(1)); break;
         case DO_SWAP: a = TOP(1), TOP(1) = TOP(2), TOP(2) = a; break;
+        case DO_PERM3: a = TOP(2), TOP(2) = TOP(3), TOP(3) = a; break;
+        case DO_INSERT3: TOP(0) = TOP(1), TOP(1) = TOP(2), TOP(2) = TOP(3), TOP(3) = js_dup(TOP(0)); break;
         case DO_INSERT2: TOP(0) = TOP(1), TOP(1) = TOP(2), TOP(2) = js_dup(TOP(0)); break;
         case DO_FIRST_TWO: TOP(0) = js_dup(SLOT(0)), TOP(-1) = js_dup(SLOT(VALUE_SIZE)); break;
         case DO_CHECK_KEY:

@@ -143,7 +143,7 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
         sp -= operand;
         value = JS_NewArrayFrom(ctx, operand, sp);
         break;
-    case OP_fclosure: value = js_closure(ctx, js_dup(b->cpool[operand]), frame->outer, frame->stack); break;
+    case OP_fclosure: value = new_closure(ctx, b->cpool[operand], frame->outer, frame->stack); break;
     case OP_typeof:
         value = JS_AtomToString(ctx, js_operator_typeof(ctx, *--sp));
         release(ctx->rt, *sp);
@@ -170,6 +170,26 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
         if (JS_DefinePropertyValue(ctx, sp[-2], operand, sp[-1], JS_PROP_C_W_E | JS_PROP_THROW) < 0)
             return throw_at(frame, ip, sp - 1);
         return ip + 1;
+    case OP_define_array_el:
+        if (JS_DefinePropertyValueValue(ctx, sp[-3], js_dup(sp[-2]), sp[-1], JS_PROP_C_W_E | JS_PROP_THROW) < 0)
+            return throw_at(frame, ip, sp - 1);
+        return ip + 1;
+    case OP_append:
+        if (js_append_enumerate(ctx, sp))
+            return throw_at(frame, ip, sp);
+        release(ctx->rt, sp[-1]);
+        return ip + 1;
+    case OP_apply:
+        sp -= 3;
+        value = js_function_apply(ctx, sp[0], 2, vc(sp + 1), operand);
+        for (int i = 0; i < 3; i++)
+            release(ctx->rt, sp[i]);
+        break;
+    case OP_copy_data_properties: /* the operand holds the depths of the target, the source and the excluded keys */
+        if (JS_CopyDataProperties(ctx, sp[-1 - (operand & 3)], sp[-1 - (operand >> 2 & 7)], sp[-1 - (operand >> 5)], 0))
+            return throw_at(frame, ip, sp);
+        return ip + 1;
+    case OP_for_in_next: return js_for_in_next(ctx, sp) ? throw_at(frame, ip, sp) : ip + 1;
     case OP_regexp:
         sp -= 2;
         value = js_regexp_constructor_internal(ctx, JS_UNDEFINED, sp[0], sp[1]);

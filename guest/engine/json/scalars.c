@@ -1,133 +1,4 @@
-/* Reads strings and numbers. */
-
-static const uint8_t *json_read_escape(const uint8_t *at, const uint8_t *end, uint16_t *unit)
-{
-    switch (at[1]) {
-    case '"':
-    case '\\':
-    case '/': *unit = at[1]; return at + 2;
-    case 'b': *unit = '\b'; return at + 2;
-    case 'f': *unit = '\f'; return at + 2;
-    case 'n': *unit = '\n'; return at + 2;
-    case 'r': *unit = '\r'; return at + 2;
-    case 't': *unit = '\t'; return at + 2;
-    case 'u':
-        if (end - at < 6 || (from_hex(at[2]) | from_hex(at[3]) | from_hex(at[4]) | from_hex(at[5])) < 0)
-            return NULL;
-        *unit = from_hex(at[2]) << 12 | from_hex(at[3]) << 8 | from_hex(at[4]) << 4 | from_hex(at[5]);
-        return at + 6;
-    default: return NULL;
-    }
-}
-
-/* Decodes the inside of a string into at most as many UTF-16 units. Returns their count, or -1. */
-static int json_decode(const uint8_t *at, const uint8_t *end, uint16_t *units, bool *wide)
-{
-    uint16_t *to = units;
-    uint32_t seen = 0;
-    while (at < end) {
-        if (*at == '\\') {
-            if (!(at = json_read_escape(at, end, to)))
-                return -1;
-            seen |= *to++;
-        } else if (*at >= 0x80) {
-            const uint8_t *lead = at;
-            uint32_t c = utf8_decode_len(lead, end - lead, &at);
-            if (at == lead + 1)
-                return -1;
-            seen |= c;
-            if (c > 0xFFFF) {
-                *to++ = get_hi_surrogate(c);
-                c = get_lo_surrogate(c);
-            }
-            *to++ = c;
-        } else {
-            for (const uint8_t *plain_end = skip_plain_json(at, end); at < plain_end;)
-                *to++ = *at++;
-        }
-    }
-    *wide = seen > 0xFF;
-    return to - units;
-}
-
-static no_inline const uint8_t *json_new_decoded_string(JSONParser *parser, const uint8_t *at, const uint8_t *end,
-                                                        JSValue *value)
-{
-    uint16_t *units = js_malloc(parser->ctx, (end - at) * sizeof(uint16_t));
-    if (!units)
-        return json_threw(parser);
-    bool wide;
-    int count = json_decode(at, end, units, &wide);
-    JSString *string = count < 0 ? NULL : js_alloc_string(parser->ctx, count, wide);
-    if (string && wide) {
-        copy_bytes(str16(string), units, count * sizeof(uint16_t));
-    } else if (string) {
-        uint8_t *to = str8(string);
-        for (int i = 0; i < count; i++)
-            to[i] = units[i];
-        to[count] = '\0';
-    }
-    js_free(parser->ctx, units);
-    if (!string)
-        return count < 0 ? NULL : json_threw(parser);
-    *value = JS_MKPTR(JS_TAG_STRING, string);
-    return end + 1;
-}
-
-ALWAYS_INLINE const uint8_t *json_find_closing_quote(const uint8_t *at, const uint8_t *end)
-{
-    while (at < end) {
-        if (end - at >= 16) {
-            Bytes16 chunk = load16(at);
-            uint32_t special = LANES((chunk < 0x20) | (chunk == '"') | (chunk == '\\'));
-            at += ctz32(special | 1 << 16);
-            if (!special)
-                continue;
-        }
-        if (*at == '"')
-            return at;
-        if (*at < 0x20)
-            break;
-        at += *at == '\\' ? 2 : 1;
-    }
-    return NULL;
-}
-
-ALWAYS_INLINE const uint8_t *json_read_string(JSONParser *parser, const uint8_t *at, JSValue *value)
-{
-    const uint8_t *text = at + 1, *end = skip_plain_json(text, parser->end);
-    bool plain = end < parser->end && *end == '"';
-    if (!plain && !(end = json_find_closing_quote(end, parser->end)))
-        return NULL;
-    size_t length = end - text;
-
-    JSONSharedString *shared = NULL;
-    if (parser->shared && length <= JSON_SHARED_STRING_MAX) {
-        /* The quotes make even the shortest string two bytes long. */
-        uint64_t ends = length >= 8   ? get_u64(text) * 31 + get_u64(end - 8)
-                        : length >= 4 ? get_u32(text) * 31ull + get_u32(end - 4)
-                                      : get_u16(at) << 16 | get_u16(end - 1) << 8 | text[length / 2];
-        shared = &parser->shared[(ends * 0x9E3779B97F4A7C15 >> 56) % JSON_SHARED_STRINGS];
-        if (shared->text && shared->length == length && same_bytes(shared->text, text, length)) {
-            *value = js_dup(shared->string);
-            return end + 1;
-        }
-    }
-    if (length > JS_STRING_LEN_MAX)
-        return NULL;
-    if (!plain) {
-        if (!json_new_decoded_string(parser, text, end, value))
-            return NULL;
-    } else if (JS_IsException(*value = js_new_string8_len(parser->ctx, (const char *)text, length))) {
-        return json_threw(parser);
-    }
-    if (shared) {
-        if (shared->text)
-            JS_FreeValue(parser->ctx, shared->string);
-        *shared = (JSONSharedString){text, length, js_dup(*value)};
-    }
-    return end + 1;
-}
+/* Reads numbers, `true`, `false` and `null`. */
 
 static const uint8_t *json_skip_digits(const uint8_t *at, const uint8_t *end)
 {
@@ -160,11 +31,39 @@ static no_inline const uint8_t *json_read_long_number(JSONParser *parser, const 
     return JS_IsException(*value) ? json_threw(parser) : at;
 }
 
-ALWAYS_INLINE const uint8_t *json_read_number(JSONParser *parser, const uint8_t *at, JSValue *value)
+static no_inline const uint8_t *json_read_any_number(JSONParser *parser, const uint8_t *at, JSValue *value)
 {
     const uint8_t *end = parser->end, *digits = at + (*at == '-');
     if (end - digits > 1 && digits[0] == '0' && is_digit(digits[1]))
         return NULL;
     const uint8_t *after = read_short_decimal(at, end, value);
     return after && (after == end || (*after | 0x20) != 'e') ? after : json_read_long_number(parser, at, value);
+}
+
+/* A whole number of up to seven digits is converted in one word: in pairs, then in fours, then all. */
+ALWAYS_INLINE const uint8_t *json_read_number(JSONParser *parser, const uint8_t *at, JSValue *value)
+{
+    if (likely(at < parser->window_end)) {
+        Bytes16 c = load16(at);
+        uint32_t length = ctz32(LANES(c - '0' > 9) | 1 << 8);
+        if (length - 1 < 7 && at[length] != '.' && (at[length] | 0x20) != 'e' && (*at != '0' || length == 1)) {
+            uint64_t digits = get_u64(at) << (64 - 8 * length) & 0x0F0F0F0F0F0F0F0F;
+            digits = digits * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF;
+            digits = digits * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF;
+            *value = js_int32(digits * (10000ull << 32 | 1) >> 32);
+            return at + length;
+        }
+    }
+    return json_read_any_number(parser, at, value);
+}
+
+ALWAYS_INLINE const uint8_t *json_read_word(const uint8_t *at, const uint8_t *end, JSValue *value)
+{
+    if (end - at >= 4 && get_u32(at) == get_u32((const uint8_t *)"null"))
+        return *value = JS_NULL, at + 4;
+    if (end - at >= 4 && get_u32(at) == get_u32((const uint8_t *)"true"))
+        return *value = JS_TRUE, at + 4;
+    if (end - at >= 5 && *at == 'f' && get_u32(at + 1) == get_u32((const uint8_t *)"alse"))
+        return *value = JS_FALSE, at + 5;
+    return NULL;
 }

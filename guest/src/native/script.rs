@@ -1,4 +1,4 @@
-//! The job, the script's text, the bundled libraries and JSON.
+//! The job, the script's text, the bundled libraries, JSON and dates.
 
 use javy::quickjs::{Ctx, Object, Result, Value, qjs};
 
@@ -19,6 +19,7 @@ pub fn add(natives: &Object) -> Result<()> {
         "vendor" => bundles::load,
         "parseJson" => parse_json,
         "plainJson" => |value: Value| quickjs::plain_json(&value),
+        "setDateParser" => quickjs::set_date_parser,
         "classOf" => class_of,
     })
 }

@@ -36,6 +36,8 @@ export function decodeBase64(text: string): Uint8Array<ArrayBuffer> | undefined;
 export function digest(name: string, bytes: Uint8Array): Uint8Array<ArrayBuffer> | undefined;
 /** A `localeCompare` that orders ASCII text by itself, and leaves every other call to `general`. */
 export function localeComparer<Compare extends Function>(general: Compare): Compare;
+/** Has `Date` read with `parse` any text that is not plainly ISO. */
+export function setDateParser(parse: (text: string) => number): void;
 /** Parses JSON as it arrives from the host: an integer beyond 2^53 is a `BigInt`. */
 export function parseJson(json: string): any;
 

@@ -1,6 +1,6 @@
 // Reads a date from text. The standard defines only the ISO form; the rest follows what Node accepts.
 
-const { UTC, parse: parseIso } = Date;
+const { UTC } = Date;
 
 const ISO =
   /^(\d{4}|[+-]\d{6})(?:-(\d\d)(?:-(\d\d))?)?(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d+))?)?(?:Z|([+-])([01]\d|2[0-3]):?([0-5]\d))?)?$/i;
@@ -30,12 +30,6 @@ const ZONE_HOURS = new Map(
  * @param {string} text
  */
 export function parseDate(text) {
-  // Most dates are ISO, perhaps with a space for the T, and the engine reads those many times faster.
-  // It would take a month or a day of zero for a year, though.
-  if (text[4] === "-" && text[7] === "-" && text[0] !== "0" && text.lastIndexOf("-00", 7) < 0) {
-    const time = parseIso(text[10] === " " ? `${text.slice(0, 10)}T${text.slice(11)}` : text);
-    if (!Number.isNaN(time)) return time;
-  }
   const iso = ISO.exec(text);
   if (!iso) return parseLoosely(text);
   const [, year, month = 1, day = 1, hour = 0, minute = 0, second = 0, fraction = "", sign, zoneHour, zoneMinute] = iso;

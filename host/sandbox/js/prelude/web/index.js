@@ -2,12 +2,13 @@
 
 import { defineGlobals, defineLazyGlobal } from "../globals.js";
 import { bundle } from "../modules/bundle.js";
+import { setDateParser } from "../native.js";
 import { abort } from "./abort.js";
 import { Blob, File } from "./blob.js";
 import { buffer } from "./buffer.js";
 import { structuredClone } from "./clone.js";
 import { crypto } from "./crypto.js";
-import { Date } from "./date.js";
+import { parseDate } from "./date-parser.js";
 import { TextDecoder, TextEncoder } from "./encoding.js";
 import { Request, Response, fetch } from "./fetch.js";
 import { FormData } from "./form-data.js";
@@ -19,7 +20,8 @@ for (const [name, { prototype }] of Object.entries(classes)) {
   Object.defineProperty(prototype, Symbol.toStringTag, { value: name, configurable: true });
 }
 
-defineGlobals({ ...classes, Date, crypto, fetch, structuredClone });
+setDateParser(parseDate);
+defineGlobals({ ...classes, crypto, fetch, structuredClone });
 defineLazyGlobal("Buffer", () => buffer().Buffer);
 for (const name of ["URL", "URLSearchParams"]) defineLazyGlobal(name, () => bundle("url")[name]);
 for (const name of ["Event", "EventTarget"]) defineLazyGlobal(name, () => bundle("events")[name]);
