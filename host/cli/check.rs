@@ -3,10 +3,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use cordon_backends::Backends;
-use cordon_core::backend::{Connector, Owner};
 use cordon_core::catalog::{Inspection, Source};
-use cordon_core::config::{BackendKind, Config, DEFAULT_TENANT};
+use cordon_core::config::{BackendKind, Config};
 use cordon_core::grants::{Globs, Grants};
 use futures_util::{StreamExt, stream};
 
@@ -30,7 +28,8 @@ impl Check {
             source.backend.close().await;
             (label, source, inspection)
         };
-        let reports: Vec<_> = stream::iter(sources(&service)).map(inspect).buffered(BACKENDS_AT_ONCE).collect().await;
+        let reports: Vec<_> =
+            stream::iter(sources(&service).await).map(inspect).buffered(BACKENDS_AT_ONCE).collect().await;
         service.close(None).await;
 
         let mut lines = Vec::new();
@@ -76,7 +75,7 @@ fn count(number: usize, noun: &str) -> String {
 }
 
 /// Each backend once, with a label. It is reached as the first tenant that may use it, since that one has its secrets.
-fn sources(service: &Service) -> Vec<(String, Arc<Source>)> {
+async fn sources(service: &Service) -> Vec<(String, Arc<Source>)> {
     let config = &service.config;
     let mut of_config = HashMap::new();
     let mut of_tenants = Vec::new();
@@ -92,16 +91,17 @@ fn sources(service: &Service) -> Vec<(String, Arc<Source>)> {
             }
         }
     }
-    let connector = Backends::new(config.server.allow_private.clone());
-    let of_config = config.backends.iter().map(|(name, backend)| match of_config.remove(name) {
-        Some(source) => (name.clone(), source),
-        None => {
-            let owner = Owner { tenant: Some(DEFAULT_TENANT.into()), ..Owner::default() };
-            let source = Source::new(name.clone(), backend.clone(), connector.connect(name, backend, owner));
-            (format!("{name} (which no tenant may use)"), Arc::new(source))
-        }
-    });
-    of_config.chain(of_tenants).collect()
+    let mut labelled = Vec::new();
+    for name in config.backends.keys() {
+        labelled.extend(match of_config.remove(name) {
+            Some(source) => Some((name.clone(), source)),
+            None => {
+                service.directory.trial_source(name).await.map(|it| (format!("{name} (which no tenant may use)"), it))
+            }
+        });
+    }
+    labelled.extend(of_tenants);
+    labelled
 }
 
 /// A misspelt `deny` or `approve` leaves a tool open, and nothing else would ever say so.

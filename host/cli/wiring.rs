@@ -32,7 +32,7 @@ pub enum Storage {
     Create,
     /// Has nothing to do without it.
     Require,
-    /// Keeps everything in memory if it is absent.
+    /// Keeps everything in memory if it is absent, unless a backend has a refresh token.
     Prefer,
 }
 
@@ -54,7 +54,7 @@ pub struct Service {
 
 impl Service {
     pub async fn open(config: Config, storage: Storage) -> Result<Self> {
-        let (store, keyring) = if storage == Storage::Prefer && !has_database(&config) {
+        let (store, keyring) = if storage == Storage::Prefer && !has_database(&config) && !has_refresh_token(&config) {
             (cordon_store::in_memory().await?, Keyring::ephemeral())
         } else {
             // A key made here would not be the one that a shared database's replicas sign and encrypt with.
@@ -122,6 +122,12 @@ impl Service {
 /// Whoever can read the config and the store can do anything.
 pub fn admin() -> Viewer {
     Viewer::Admin { actor: ACTOR.into() }
+}
+
+/// Its first use may spend it, and then the token that takes its place must be kept.
+fn has_refresh_token(config: &Config) -> bool {
+    let mut oauth = config.backends.values().filter_map(|backend| backend.kind.remote()?.oauth.as_ref());
+    oauth.any(|oauth| oauth.refresh_token.is_some())
 }
 
 fn has_database(config: &Config) -> bool {

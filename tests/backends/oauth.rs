@@ -72,6 +72,29 @@ fn an_expired_token_is_renewed_with_the_newest_refresh_token() {
 }
 
 #[test]
+fn a_rotated_refresh_token_passes_from_each_process_to_the_next() {
+    for shared in [false, true] {
+        let api = RotatingApi::start();
+        let backend = format!(
+            "[backends.shop]\nkind = \"openapi\"\nspec = \"{}\"\nshared = {shared}
+             oauth = {{ token_url = \"{}\", client_id = \"me\", refresh_token = \"{}\" }}",
+            api.web.url("/spec"),
+            api.web.url("/token"),
+            api.authorize(),
+        );
+        let cordon = Cordon::new(backend + &tenant());
+        let call = "return await tools.shop.getItem({ path: { id: 7 } })";
+        cordon.cli(&["check"]).success();
+        cordon.start();
+        cordon.value(call);
+        // The service is left with a spent token in its memory.
+        cordon.cli_with_stdin(&["run", "-"], call).success();
+        cordon.value(call);
+        assert_eq!((api.renewals(), api.refusals()), (4, 0));
+    }
+}
+
+#[test]
 fn a_refusal_is_named_and_quotes_no_secret() {
     let (server, _) = protected(|_, _| None);
     let cordon = client(&server, "client_secret = \"${secret:S}\"");

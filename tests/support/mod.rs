@@ -13,6 +13,7 @@ mod cordon;
 mod fixture;
 mod group;
 mod mcp;
+mod rotating;
 mod web;
 
 use std::sync::LazyLock;
@@ -25,6 +26,7 @@ pub use self::client::{Client, Reply, Request};
 pub use self::cordon::{Cordon, Output};
 pub use self::fixture::{Fixture, RemoteFixture};
 pub use self::mcp::{PIXEL, text_of, tool_call};
+pub use self::rotating::RotatingApi;
 pub use self::web::{Answer, Seen, Web};
 
 pub const ACME: &str = "acme-token-for-tests-5f1c0b7e9d2a4c68";

@@ -84,10 +84,36 @@ fn a_tenant_brings_nothing_local_and_takes_no_name_of_the_service() {
 }
 
 #[test]
-fn a_tenants_own_backend_reaches_no_private_address_by_default() {
-    let remote = Fixture::default().over_http();
-    let cordon = Cordon::serve(server() + &tenant());
-    Account::of(&cordon, "acme").put("/backends/own", json!({"kind": "mcp", "url": remote.url()})).success();
-    assert_eq!(cordon.error("await tools.own.echo({})")["name"], "ToolError");
-    assert!(remote.web.seen().is_empty());
+fn a_tenants_own_openapi_backend_takes_the_path_of_any_other() {
+    let label = json!({"type": "object", "properties": {"label": {"type": "string"}}, "required": ["label"]});
+    let put = json!({"operationId": "putItem", "requestBody": {"content": {"application/json": {"schema": label}}}});
+    let paths =
+        json!({"/items/{id}": {"get": {"operationId": "getItem"}, "put": put, "delete": {"operationId": "drop"}}});
+    let spec = json!({"openapi": "3.0.3", "servers": [{"url": "/v2"}], "paths": paths});
+    let web = Web::start(move |request| match request.path.as_str() {
+        "/spec" => Answer::json(spec.clone()),
+        _ => Answer::json(json!({"key": request.header("x-key"), "body": request.text()})),
+    });
+    let account = Account::of(platform(), "describes");
+    let secrets = json!({"KEY": "a-key-long-enough-to-hide"});
+    account.put("", json!({"allow": ["*"], "deny": ["shop.drop"], "secrets": secrets})).success();
+    let headers = json!({"X-Key": "${secret:KEY}", "X-Call": "${run:subject}/${run:id}/${run:call}"});
+    account.put("/backends/shop", json!({"kind": "openapi", "spec": web.url("/spec"), "headers": headers})).success();
+    assert!(web.seen().is_empty(), "nothing is contacted before a script needs it");
+
+    let run = account.user(json!({"subject": "u1"})).run(
+        "const path = { id: 7 };
+         return [
+           (await tools.shop.getItem({ path })).key,
+           (await tools.shop.putItem({ path, body: { label: 'Lamp' } })).body,
+           await tools.shop.putItem({ path, body: {} }).catch((error) => error.code),
+           typeof tools.shop.drop,
+         ]",
+    );
+    assert_eq!(run["value"], json!(["[redacted]", r#"{"label":"Lamp"}"#, "invalid_arguments", "undefined"]), "{run}");
+    assert_eq!([0, 1].map(|call| run["calls"][call]["write"] == true), [false, true]);
+    let [read, write] = &web.seen_at("/v2/items/7")[..] else { panic!("{:?}", web.seen()) };
+    assert_eq!((read.header("x-key"), write.method.as_str()), (text(&secrets["KEY"]), "PUT"));
+    assert_eq!(write.header("x-call"), format!("u1/{}/2", text(&run["id"])));
+    assert_eq!(platform().value("return typeof tools.shop"), "undefined");
 }

@@ -6,6 +6,7 @@ mod erasure;
 mod issuer;
 mod jwt;
 mod keys;
+mod oauth;
 mod reload;
 mod routes;
 mod signatures;

@@ -6,6 +6,7 @@ use cordon_core::Json;
 use cordon_core::backend::{BackendCall, Owner};
 use cordon_core::config::{Piece, Template};
 use cordon_core::run::{Payload, ToolFailure};
+use cordon_core::tenants::RefreshTokens;
 use memchr::memmem;
 use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};
@@ -39,6 +40,10 @@ struct Known {
 impl Secrets {
     pub fn new(owner: Owner) -> Self {
         Self { owner, known: RwLock::default() }
+    }
+
+    pub fn refresh_tokens(&self) -> Option<&RefreshTokens> {
+        self.owner.refresh_tokens.as_ref()
     }
 
     /// Outside a call, what only a call knows is empty.
@@ -159,7 +164,7 @@ mod tests {
 
     fn secrets() -> Secrets {
         let stored = [("LONG".to_owned(), LONG.into()), ("SHORT".to_owned(), "hushed".into())];
-        Secrets::new(Owner { tenant: Some("acme".into()), secrets: Arc::new(stored.into()), brought_by_tenant: false })
+        Secrets::new(Owner { tenant: Some("acme".into()), secrets: Arc::new(stored.into()), ..Owner::default() })
     }
 
     #[test]

@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::Json;
 use crate::config::BackendConfig;
 use crate::run::{CallId, FailureCode, ModelUsage, Payload, RunId, ToolFailure};
+use crate::tenants::RefreshTokens;
 
 /// Makes backends from their config.
 pub trait Connector: Send + Sync {
@@ -27,6 +28,7 @@ pub struct Owner {
     pub secrets: Arc<BTreeMap<String, SecretString>>,
     /// The tenant brought this backend itself, so its addresses are guarded and its answers are hostile input.
     pub brought_by_tenant: bool,
+    pub refresh_tokens: Option<RefreshTokens>,
 }
 
 /// Dropping a backend ends its connections and processes.

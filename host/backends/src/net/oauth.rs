@@ -6,11 +6,12 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cordon_core::config::{OAuth, Template};
 use cordon_core::run::ToolFailure;
+use cordon_core::tenants::RefreshTokens;
 use cordon_core::text::clip;
 use http::{HeaderValue, Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 use url::form_urlencoded::{Serializer, byte_serialize};
@@ -36,6 +37,8 @@ struct State {
     renew_at: Option<Instant>,
     /// The newest refresh token that the server issued. It replaces the configured one.
     rotated: Option<SecretString>,
+    /// The store has an older one.
+    unsaved: bool,
     /// The server wants the client's secret in the form, and not in a `Basic` header.
     secret_in_form: bool,
     failure: Option<(Instant, ToolFailure)>,
@@ -82,12 +85,48 @@ impl Tokens {
         if let Some((_, failure)) = state.failure.as_ref().filter(|(time, _)| time.elapsed() < RETRY_AFTER) {
             return Err(failure.clone());
         }
+        self.load_rotated(&mut state).await;
         let outcome = timeout(REQUEST_TIMEOUT, self.obtain(&mut state)).await;
+        self.save_rotated(&mut state).await;
         outcome.unwrap_or_else(|_| Err(unavailable("it did not answer in time"))).map_err(|failure| {
             let failure = failure.code.because(format!("no OAuth token from its token_url: {}", failure.message));
             state.failure = Some((Instant::now(), failure.clone()));
             failure
         })
+    }
+
+    /// Where rotated tokens are kept, and the grant that they descend from. `None` with no refresh token.
+    fn lineage(&self) -> Option<(&RefreshTokens, String)> {
+        let fill = |template| self.secrets.fill(template, None).ok();
+        let (client, first) = (fill(&self.config.client_id)?, fill(self.config.refresh_token.as_ref()?)?);
+        Some((self.secrets.refresh_tokens()?, json!([self.config.token_url, client, first]).to_string()))
+    }
+
+    /// Another replica may have renewed it last. If the store is down, the token in memory is the best guess.
+    async fn load_rotated(&self, state: &mut State) {
+        if let Some((kept, grant)) = self.lineage().filter(|_| !state.unsaved)
+            && let Ok(Some(token)) = kept.newest(&grant).await
+        {
+            self.adopt(state, token);
+        }
+    }
+
+    async fn save_rotated(&self, state: &mut State) {
+        let (true, Some(token), Some((kept, grant))) = (state.unsaved, &state.rotated, self.lineage()) else { return };
+        match kept.keep(&grant, token).await {
+            Ok(()) => state.unsaved = false,
+            Err(error) => tracing::error!(%error, "a rotated refresh token is only in memory until the next renewal"),
+        }
+    }
+
+    /// Returns whether the token is another than the one in use.
+    fn adopt(&self, state: &mut State, token: SecretString) -> bool {
+        let is_new = state.rotated.as_ref().is_none_or(|known| known.expose_secret() != token.expose_secret());
+        if is_new {
+            self.secrets.watch_issued(&token);
+            state.rotated = Some(token);
+        }
+        is_new
     }
 
     async fn obtain(&self, state: &mut State) -> Result<HeaderValue, ToolFailure> {
@@ -103,8 +142,7 @@ impl Tokens {
 
         self.secrets.watch_issued(&grant.access_token);
         if let Some(token) = grant.refresh_token.filter(|_| self.config.refresh_token.is_some()) {
-            self.secrets.watch_issued(&token);
-            state.rotated = Some(token);
+            state.unsaved |= self.adopt(state, token);
         }
         let seconds = grant.expires_in.as_f64().or_else(|| grant.expires_in.as_str()?.parse().ok());
         let lifetime = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());

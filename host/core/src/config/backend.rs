@@ -88,6 +88,19 @@ pub enum BackendKind {
     Sample,
 }
 
+impl BackendKind {
+    /// `None` unless it is reached over HTTP.
+    pub fn remote(&self) -> Option<&Remote> {
+        use BackendKind::*;
+        match self {
+            McpHttp { remote, .. } | OpenApi { remote, .. } | Http { remote, .. } | Models { remote, .. } => {
+                Some(remote)
+            }
+            McpStdio { .. } | Files { .. } | Shell { .. } | Mock { .. } | Sample => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum SpecSource {
     File(PathBuf),

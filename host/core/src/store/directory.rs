@@ -20,6 +20,7 @@ pub enum SettingKind {
     Tenant,
     Secret,
     Backend,
+    RefreshToken,
 }
 
 /// The tenants whose settings changed after some version.

@@ -1,12 +1,11 @@
 //! Changes to tenants, their secrets and their own backends. Each is audited, then stored, then applied.
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::Serialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::directory::Inputs;
-use super::settings::{Record, seal};
+use super::settings::Record;
 use super::{Directory, TokenHash};
 use crate::config::{BackendConfig, TenantConfig, check_backend_name, check_name, check_secret_name};
 use crate::store::{RunQuery, Scope, SettingKind, StoreResult};
@@ -97,10 +96,12 @@ impl Directory {
 
     pub async fn delete_backend(&self, actor: &str, tenant: &str, name: &str) -> Result<(), Refusal> {
         let mut inputs = self.current().await?;
-        if !self.entry(tenant)?.settings.backends.contains_key(name) {
+        let entry = self.entry(tenant)?;
+        if !entry.settings.backends.contains_key(name) {
             return Err(no_backend(tenant, name));
         }
         self.audit(actor, tenant, "backend.delete", name).await?;
+        self.forget_refresh_tokens(&entry, name).await?;
         self.store.delete_setting(tenant, SettingKind::Backend, name).await?;
         Ok(self.catch_up(&mut inputs).await?)
     }
@@ -111,10 +112,6 @@ impl Directory {
         let scope = Scope { tenant: Some(name.to_owned()), subject: None };
         let runs = self.store.runs(&RunQuery { scope, limit: 1, ..RunQuery::default() }).await?;
         Ok(!runs.is_empty() || !self.store.keys(name, None, 1).await?.is_empty())
-    }
-
-    async fn put(&self, tenant: &str, kind: SettingKind, name: &str, value: &impl Serialize) -> StoreResult<bool> {
-        self.store.put_setting(seal(&self.keyring, tenant, kind, name, value)).await
     }
 }
 

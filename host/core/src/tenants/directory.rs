@@ -7,20 +7,22 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use indexmap::IndexMap;
 use parking_lot::RwLock;
+use serde::Serialize;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::Tenant;
 use super::admin::no_tenant;
 use super::entry::{Entry, Offer};
 use super::roster::Roster;
-use super::settings::Settings;
+use super::settings::{Settings, seal};
 use crate::Refusal;
 use crate::audit::{Action, AuditEvent};
 use crate::backend::Connector;
-use crate::config::{Config, TenantConfig};
+use crate::catalog::Source;
+use crate::config::{Config, DEFAULT_TENANT, TenantConfig};
 use crate::keyring::Keyring;
 use crate::recorder::Recorder;
-use crate::store::{Store, StoreResult};
+use crate::store::{SettingKind, Store, StoreResult};
 use crate::time::now_ms;
 
 /// How often the store is asked what other processes changed.
@@ -53,9 +55,11 @@ impl Directory {
         connector: Arc<dyn Connector>,
         recorder: Recorder,
     ) -> StoreResult<Arc<Self>> {
-        let offer = Arc::new(Offer::new(config, connector, None));
-        let inputs = Inputs { offer, of_file: config.tenants.clone(), of_store: HashMap::new(), version: 0 };
-        let directory = Arc::new(Self { store, keyring, recorder, roster: RwLock::default(), inputs: inputs.into() });
+        let directory = Arc::new_cyclic(|directory| {
+            let offer = Arc::new(Offer::new(config, connector, directory.clone(), None));
+            let inputs = Inputs { offer, of_file: config.tenants.clone(), of_store: HashMap::new(), version: 0 };
+            Self { store, keyring, recorder, roster: RwLock::default(), inputs: inputs.into() }
+        });
         directory.rebuild(&*directory.inputs.lock().await, config.tenants.keys().cloned().collect());
         drop(directory.current().await?);
         tokio::spawn(poll(Arc::downgrade(&directory)));
@@ -84,6 +88,13 @@ impl Directory {
     /// Cheap, since every run asks.
     pub fn has_several_tenants(&self) -> bool {
         self.roster.read().tenants.len() > 1
+    }
+
+    /// A backend of the config, as a tenant with no secrets would have it.
+    pub async fn trial_source(&self, backend: &str) -> Option<Arc<Source>> {
+        let offer = self.inputs.lock().await.offer.clone();
+        let tenant = Entry::new(DEFAULT_TENANT, Some(&TenantConfig::default()), Arc::default(), offer)?.tenant();
+        tenant.sources.iter().find(|source| source.name == backend).cloned()
     }
 
     /// Ends every backend's connections and processes.
@@ -128,6 +139,17 @@ impl Directory {
             self.rebuild(inputs, names);
         }
         Ok(())
+    }
+
+    /// Encrypts and stores a setting, and returns whether it is new.
+    pub(super) async fn put(
+        &self,
+        tenant: &str,
+        kind: SettingKind,
+        name: &str,
+        value: &impl Serialize,
+    ) -> StoreResult<bool> {
+        self.store.put_setting(seal(&self.keyring, tenant, kind, name, value)).await
     }
 
     /// Returns once the entry is on disk. It comes before its change, so that no crash leaves a change without one.

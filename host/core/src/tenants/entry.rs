@@ -1,14 +1,14 @@
 //! One tenant in the directory, and the backends that are made for it on first use.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use indexmap::IndexMap;
 use secrecy::{ExposeSecret, SecretString};
 use uuid::Uuid;
 
-use super::Tenant;
 use super::settings::Settings;
+use super::{Directory, RefreshTokens, Tenant};
 use crate::backend::{Connector, Owner};
 use crate::catalog::Source;
 use crate::config::{BackendConfig, BackendKind, Config, Piece, Template, TenantConfig};
@@ -17,6 +17,7 @@ use crate::limits::Limits;
 /// What the config file offers to every tenant.
 pub struct Offer {
     connector: Arc<dyn Connector>,
+    directory: Weak<Directory>,
     limits: Limits,
     pub backends: IndexMap<String, Arc<BackendConfig>>,
     pub shared: IndexMap<String, Arc<Source>>,
@@ -24,22 +25,34 @@ pub struct Offer {
 
 impl Offer {
     /// Keeps each of the earlier shared backends that did not change.
-    pub fn new(config: &Config, connector: Arc<dyn Connector>, earlier: Option<&Self>) -> Self {
+    pub fn new(
+        config: &Config,
+        connector: Arc<dyn Connector>,
+        directory: Weak<Directory>,
+        earlier: Option<&Self>,
+    ) -> Self {
         let limits = Limits::default().with(&config.limits);
-        let mut offer = Self { connector, limits, backends: config.backends.clone(), shared: IndexMap::new() };
+        let mut offer =
+            Self { connector, directory, limits, backends: config.backends.clone(), shared: IndexMap::new() };
         for (name, backend) in config.backends.iter().filter(|(_, backend)| backend.shared) {
             let kept = earlier.and_then(|earlier| earlier.shared.get(name)).filter(|source| source.config == *backend);
-            let source = kept.cloned().unwrap_or_else(|| offer.connect(name, backend, Owner::default()));
+            let source = kept.cloned().unwrap_or_else(|| offer.connect(name, backend, None));
             offer.shared.insert(name.clone(), source);
         }
         offer
     }
 
     pub fn reloaded(&self, config: &Config) -> Self {
-        Self::new(config, self.connector.clone(), Some(self))
+        Self::new(config, self.connector.clone(), self.directory.clone(), Some(self))
     }
 
-    fn connect(&self, name: &str, config: &Arc<BackendConfig>, owner: Owner) -> Arc<Source> {
+    fn connect(&self, name: &str, config: &Arc<BackendConfig>, tenant: Option<&Entry>) -> Arc<Source> {
+        let owner = Owner {
+            tenant: tenant.map(|entry| entry.name.clone()),
+            secrets: tenant.map(|entry| entry.secrets().clone()).unwrap_or_default(),
+            brought_by_tenant: tenant.is_some_and(|entry| entry.brings(name)),
+            refresh_tokens: Some(RefreshTokens::new(self.directory.clone(), tenant, name)),
+        };
         Arc::new(Source::new(name.to_owned(), config.clone(), self.connector.connect(name, config, owner)))
     }
 }
@@ -54,6 +67,8 @@ pub struct Entry {
     offer: Arc<Offer>,
     /// Empty until the tenant's first request, so that an idle one costs nothing for each backend.
     awake: OnceLock<Arc<Tenant>>,
+    /// One copy for all its backends.
+    secrets: OnceLock<Arc<Secrets>>,
 }
 
 impl Entry {
@@ -64,7 +79,15 @@ impl Entry {
             None => settings.tenant.clone().map(|(incarnation, config)| (Some(incarnation), config))?,
         };
         config.secrets.extend(settings.secrets.clone());
-        Some(Self { name: name.to_owned(), incarnation, config, settings, offer, awake: OnceLock::new() })
+        Some(Self {
+            name: name.to_owned(),
+            incarnation,
+            config,
+            settings,
+            offer,
+            awake: OnceLock::new(),
+            secrets: OnceLock::new(),
+        })
     }
 
     pub fn tenant(&self) -> Arc<Tenant> {
@@ -83,22 +106,25 @@ impl Entry {
         }
     }
 
+    pub fn has_backend(&self, name: &str) -> bool {
+        self.offer.backends.contains_key(name) || self.settings.backends.contains_key(name)
+    }
+
     /// The file's backend wins a clash, which only a reload can bring about.
     fn brings(&self, backend: &str) -> bool {
         !self.offer.backends.contains_key(backend)
     }
 
+    fn secrets(&self) -> &Arc<Secrets> {
+        self.secrets.get_or_init(|| Arc::new(self.config.secrets.clone()))
+    }
+
     fn wake(&self, earlier: Option<&Self>) -> Arc<Tenant> {
-        let secrets = Arc::new(self.config.secrets.clone());
         let own = self.settings.backends.iter().filter(|(name, _)| self.brings(name));
         let backends = self.offer.backends.iter().chain(own.map(|(name, backend)| (name, &backend.config)));
         let sources = backends.map(|(name, config)| {
             let existing = self.offer.shared.get(name).or_else(|| self.reusable(earlier?, name, config));
-            existing.cloned().unwrap_or_else(|| {
-                let tenant = Some(self.name.clone());
-                let owner = Owner { tenant, secrets: secrets.clone(), brought_by_tenant: self.brings(name) };
-                self.offer.connect(name, config, owner)
-            })
+            existing.cloned().unwrap_or_else(|| self.offer.connect(name, config, Some(self)))
         });
         Arc::new(Tenant {
             name: self.name.clone(),
@@ -130,16 +156,13 @@ fn same_secrets(backend: &BackendConfig, before: &Secrets, after: &Secrets) -> b
 }
 
 fn templates(kind: &BackendKind) -> Vec<&Template> {
-    use BackendKind::*;
-    match kind {
-        McpStdio { env, .. } => env.values().collect(),
-        McpHttp { remote, .. } | OpenApi { remote, .. } | Http { remote, .. } | Models { remote, .. } => {
-            let oauth = remote
-                .oauth
-                .iter()
-                .flat_map(|oauth| [Some(&oauth.client_id), oauth.client_secret.as_ref(), oauth.refresh_token.as_ref()]);
-            remote.headers.values().chain(oauth.flatten()).collect()
-        }
-        Files { .. } | Shell { .. } | Mock { .. } | Sample => Vec::new(),
+    if let BackendKind::McpStdio { env, .. } = kind {
+        return env.values().collect();
     }
+    let Some(remote) = kind.remote() else { return Vec::new() };
+    let oauth = remote
+        .oauth
+        .iter()
+        .flat_map(|oauth| [Some(&oauth.client_id), oauth.client_secret.as_ref(), oauth.refresh_token.as_ref()]);
+    remote.headers.values().chain(oauth.flatten()).collect()
 }

@@ -1,4 +1,4 @@
-//! What the admin API keeps in the store for one tenant, encrypted.
+//! What the store keeps for one tenant, encrypted.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,6 +32,7 @@ pub struct Settings {
     pub deleted: bool,
     pub secrets: BTreeMap<String, SecretString>,
     pub backends: BTreeMap<String, OwnBackend>,
+    pub refresh_tokens: BTreeMap<String, SecretString>,
 }
 
 pub struct OwnBackend {
@@ -71,6 +72,9 @@ impl Settings {
                 let config = Arc::new(BackendConfig::from_tenant_json(&table).ok()?);
                 self.backends.insert(name, OwnBackend { table, config });
             }
+            SettingKind::RefreshToken => {
+                self.refresh_tokens.insert(name, serde_json::from_slice(plain).ok()?);
+            }
         }
         Some(())
     }
@@ -86,5 +90,6 @@ fn place(tenant: &str, kind: SettingKind, name: &str) -> String {
         SettingKind::Tenant => format!("tenants/{tenant}"),
         SettingKind::Secret => format!("tenants/{tenant}/secrets/{name}"),
         SettingKind::Backend => format!("tenants/{tenant}/backends/{name}"),
+        SettingKind::RefreshToken => format!("tenants/{tenant}/refresh_tokens/{name}"),
     }
 }

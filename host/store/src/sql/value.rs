@@ -147,7 +147,7 @@ names!(RunStatus {
     Completed = "completed", Failed = "failed", Cancelled = "cancelled"
 });
 names!(WaitsFor { Decision = "decision", Result = "result" });
-names!(SettingKind { Tenant = "tenant", Secret = "secret", Backend = "backend" });
+names!(SettingKind { Tenant = "tenant", Secret = "secret", Backend = "backend", RefreshToken = "refresh_token" });
 
 impl<T: Column> Row for T {
     fn from_cells(cells: Vec<Cell>) -> Option<Self> {
