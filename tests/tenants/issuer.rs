@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use aws_lc_rs::rand::SystemRandom;
-use aws_lc_rs::signature::{self, ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
+use aws_lc_rs::signature::{self, ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
 use aws_lc_rs::{hmac, rsa};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
@@ -14,6 +14,7 @@ pub const ISSUER: &str = "https://id.example";
 
 pub enum Key {
     Ec(EcdsaKeyPair),
+    Ed(Ed25519KeyPair),
     Rsa(rsa::KeyPair),
     Shared(&'static str),
 }
@@ -27,6 +28,10 @@ impl Key {
         Self::Ec(EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap())
     }
 
+    pub fn ed() -> Self {
+        Self::Ed(Ed25519KeyPair::generate().unwrap())
+    }
+
     pub fn rsa() -> Self {
         Self::Rsa(rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap())
     }
@@ -37,6 +42,7 @@ impl Key {
                 let (x, y) = pair.public_key().as_ref()[1..].split_at(32);
                 json!({"kid": id, "kty": "EC", "crv": "P-256", "x": base64(x), "y": base64(y)})
             }
+            Self::Ed(pair) => json!({"kid": id, "kty": "OKP", "crv": "Ed25519", "x": base64(pair.public_key())}),
             Self::Rsa(pair) => {
                 let public = rsa::PublicKeyComponents::<Vec<u8>>::from(pair.public_key());
                 json!({"kid": id, "kty": "RSA", "use": "sig", "n": base64(public.n), "e": base64(public.e)})
@@ -52,6 +58,7 @@ impl Key {
                 let tag = pair.sign(&SystemRandom::new(), message("ES256").as_bytes()).unwrap();
                 (message("ES256"), base64(tag))
             }
+            Self::Ed(pair) => (message("EdDSA"), base64(pair.sign(message("EdDSA").as_bytes()))),
             Self::Rsa(pair) => {
                 let mut tag = vec![0; pair.public_modulus_len()];
                 let padding = &signature::RSA_PKCS1_SHA256;

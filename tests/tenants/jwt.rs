@@ -12,10 +12,11 @@ fn serve(issuer: &Issuer) -> Cordon {
 
 #[test]
 fn a_jwt_stands_for_its_tenant_and_subject() {
-    let (ec, rsa) = (Key::ec(), Key::rsa());
-    let issuer = Issuer::start(vec![json!({"kty": "of-the-future"}), ec.jwk("ec"), rsa.jwk("rsa")]);
+    let keys = [("ec", Key::ec()), ("ed", Key::ed()), ("rsa", Key::rsa())];
+    let published = keys.iter().map(|(id, key)| key.jwk(id));
+    let issuer = Issuer::start([json!({"kty": "of-the-future"})].into_iter().chain(published).collect());
     let cordon = serve(&issuer);
-    for token in [ec.sign("ec", &claims("acme", "u1")), rsa.sign("rsa", &claims("acme", "u1"))] {
+    for token in keys.map(|(id, key)| key.sign(id, &claims("acme", "u1"))) {
         let run = cordon.with_token(&token).with_header("cordon-subject", "u2").run("return 1");
         assert_eq!([&run["tenant"], &run["subject"], &run["status"]], ["acme", "u1", "completed"]);
     }
@@ -30,7 +31,8 @@ fn a_jwt_with_any_fault_is_refused() {
         jwk[name] = value.into();
         jwk
     };
-    let keys = vec![key.jwk("k"), shared.jwk("oct"), marked("enc", "use", "enc"), marked("pinned", "alg", "ES384")];
+    let mut keys = vec![key.jwk("k"), Key::ed().jwk("ed"), shared.jwk("oct")];
+    keys.extend([marked("enc", "use", "enc"), marked("pinned", "alg", "ES384")]);
     let issuer = Issuer::start(keys);
     let cordon = serve(&issuer);
     let good = claims("acme", "u1");
@@ -38,6 +40,7 @@ fn a_jwt_with_any_fault_is_refused() {
 
     let mut tokens = vec![
         Key::ec().sign("k", &good),
+        Key::ed().sign("ed", &good),
         key.sign("enc", &good),
         key.sign("pinned", &good),
         shared.sign("oct", &good),
@@ -108,4 +111,21 @@ fn a_refusal_leads_an_oauth_client_to_the_issuer() {
 
     stranger.get("/.well-known/oauth-authorization-server").refused(404, "not_found");
     shared().anonymous().get(metadata).refused(404, "not_found");
+}
+
+#[test]
+fn behind_a_proxy_a_client_is_led_to_the_public_url_and_let_in_there() {
+    let key = Key::ed();
+    let issuer = Issuer::start(vec![key.jwk("k")]);
+    let public_url = "public_url = \"https://cordon.example/agents/\"\n";
+    let cordon = Cordon::serve(server() + public_url + &issuer.setting() + &tenant());
+    let (stranger, metadata) = (cordon.anonymous(), "/.well-known/oauth-protected-resource/mcp");
+    let challenge = format!("Bearer resource_metadata=\"https://cordon.example/agents{metadata}\"");
+    assert_eq!(stranger.post("/mcp", json!({})).header("www-authenticate"), challenge);
+    assert_eq!(stranger.get(metadata).json()["resource"], "https://cordon.example/agents/mcp");
+
+    let holder = cordon.with_token(&key.sign("k", &claims("acme", "u1")));
+    let run_at = |host| holder.with_header("host", host).post("/mcp", tool_call("run_code", json!({"code": "6 * 7"})));
+    assert_eq!(run_at("cordon.example").success().json()["result"]["structuredContent"]["value"], 42);
+    run_at("other.example").refused(403, "forbidden");
 }

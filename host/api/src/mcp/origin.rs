@@ -9,7 +9,7 @@ use crate::problem::Problem;
 
 pub fn check(headers: &HeaderMap, config: &Config) -> Result<(), Problem> {
     let host = header(headers, "host")?.unwrap_or_default();
-    let is_ours = names_this_service(host, &config.mcp.allowed_hosts);
+    let is_ours = names_this_service(host, config);
     // A service on a public address has names that it cannot know. Browsers are held off by their `Origin` alone then.
     let knows_its_names = config.server.listen.ip().is_loopback() || !config.mcp.allowed_hosts.is_empty();
     if knows_its_names && !is_ours {
@@ -24,13 +24,14 @@ pub fn check(headers: &HeaderMap, config: &Config) -> Result<(), Problem> {
 }
 
 /// An address needs no entry, since only a name can be rebound.
-fn names_this_service(host: &str, allowed: &[String]) -> bool {
+fn names_this_service(host: &str, config: &Config) -> bool {
     let Some(url) = parse_host(host) else { return false };
     let matches = |entry: &String| {
         let same = |entry: Url| entry.host() == url.host() && (entry.port().is_none() || entry.port() == url.port());
         entry == "*" || parse_host(entry).is_some_and(same)
     };
-    url.domain().is_none() || is_loopback(&url) || allowed.iter().any(matches)
+    let is_public = config.server.public_url.as_ref().is_some_and(|public| public.host() == url.host());
+    url.domain().is_none() || is_loopback(&url) || is_public || config.mcp.allowed_hosts.iter().any(matches)
 }
 
 fn may_call(origin: &str, own_host: Option<&str>, allowed: &[String]) -> bool {

@@ -44,6 +44,13 @@ pub(super) fn check_url(url: &Url) -> Checked {
     ensure(matches!(url.scheme(), "http" | "https") && url.has_host(), "must be an http or https URL")
 }
 
+/// It is shown to strangers, with paths added to its end.
+fn check_public_url(url: &Url) -> Checked {
+    check_url(url)?;
+    let is_bare = !url.authority().contains('@') && url.query().is_none() && url.fragment().is_none();
+    ensure(is_bare, "must have no user, query or fragment")
+}
+
 pub(super) fn check_duration(ms: u64) -> Checked {
     within(ms, 1, MAX_DURATION_MS)
 }
@@ -82,7 +89,7 @@ fn check_server(server: &ServerConfig) -> Checked {
         ("drain_timeout_ms", Some(server.drain_timeout_ms), 0, MAX_DURATION_MS),
         ("connection_timeout_ms", Some(server.connection_timeout_ms), 1, MAX_DURATION_MS),
     ])?;
-    server.public_url.as_ref().map_or(Ok(()), check_url).under("public_url")?;
+    server.public_url.as_ref().map_or(Ok(()), check_public_url).under("public_url")?;
     if let Some(url) = server.database_url.as_ref().map(ExposeSecret::expose_secret) {
         let sound = url.starts_with("postgres://") || url.starts_with("postgresql://");
         ensure(sound, "must start with `postgres://`").under("database_url")?;

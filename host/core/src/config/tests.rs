@@ -58,6 +58,7 @@ fn a_bad_value_is_explained_and_never_quoted() {
         ("[server]\nadmin_token = '${ABSENT}'", "`ABSENT` is not set"),
         ("[server]\ndatabase_url = 'mysql://u:@SECRET@@h'", "postgres://"),
         ("[server]\nlisten = '${TOKEN}'", "address"),
+        ("[server]\npublic_url = 'https://u:@SECRET@@h'", "no user"),
         ("[pool]\nworkers =\u{A0}1", "no-break"),
         ("[pool]\nworkers = 0", "at least 1"),
         ("[pool]\nworkers = -1", "whole number"),
