@@ -25,8 +25,7 @@ impl Mcp {
         let config = common.load()?;
         // `cordon approvals` can decide a call only through the database.
         let may_pause = config.tenants.iter().any(|(name, tenant)| {
-            self.identity.tenant.as_ref().is_none_or(|chosen| chosen == name)
-                && (!tenant.approve.patterns().is_empty() || tenant.before_call.is_some())
+            self.identity.tenant.as_ref().is_none_or(|chosen| chosen == name) && tenant.may_need_approval()
         });
         let storage = if may_pause || common.data_dir.is_some() { Storage::Create } else { Storage::Prefer };
         let (sandbox, service) = tokio::try_join!(open_sandbox(config.pool.workers), Service::open(config, storage))?;

@@ -17,6 +17,8 @@ use super::wiring::{Service, Storage, open_sandbox};
 use super::{Common, terminal};
 
 const BACKLOG: u32 = 4096;
+/// The limit on open files may be a billion, and each connection takes memory too.
+const MOST_CONNECTIONS_BY_DEFAULT: u64 = 65_536;
 
 /// Run the service. SIGTERM lets runs finish; SIGHUP reloads tenants and backends
 #[derive(Args)]
@@ -90,6 +92,7 @@ impl Serve {
             config: service.config.clone(),
             telemetry: telemetry.clone(),
             boundary: boundary.await?,
+            max_connections: service.config.server.max_connections.unwrap_or_else(default_max_connections),
         });
 
         let stop = Stop::listen()?;
@@ -124,6 +127,11 @@ fn raise_file_limit() {
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
         tracing::warn!(%error, "the limit on open files could not be raised");
     }
+}
+
+/// Leaves half of the descriptors to the store and the backends.
+fn default_max_connections() -> usize {
+    (getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2).min(MOST_CONNECTIONS_BY_DEFAULT) as usize
 }
 
 async fn reload_on(mut hangups: Signal, origin: Origin, generated: Option<Generated>, directory: Arc<Directory>) {

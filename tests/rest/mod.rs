@@ -1,6 +1,7 @@
 //! The REST routes, and the HTTP server under them.
 
 mod connections;
+mod crowding;
 mod events;
 mod openapi;
 mod requests;

@@ -10,7 +10,7 @@ use cordon_core::tenants::Directory;
 use tokio_util::sync::CancellationToken;
 
 use crate::Telemetry;
-use crate::auth::Gate;
+use crate::auth::{Gate, Waits};
 
 /// What an [`Api`] is made of.
 pub struct Parts {
@@ -21,6 +21,7 @@ pub struct Parts {
     pub telemetry: Arc<Telemetry>,
     /// The imports and exports of the guest, as `cordon boundary --json` prints them.
     pub boundary: Json,
+    pub max_connections: usize,
 }
 
 /// The state of every route. Cloning is cheap.
@@ -30,17 +31,23 @@ pub struct Api(Arc<Shared>);
 struct Shared {
     parts: Parts,
     gate: Gate,
+    waits: Waits,
     closing: CancellationToken,
 }
 
 impl Api {
     pub fn new(parts: Parts) -> Self {
         let gate = Gate::new(&parts.config.server);
-        Self(Arc::new(Shared { parts, gate, closing: CancellationToken::new() }))
+        let waits = Waits::among(parts.max_connections);
+        Self(Arc::new(Shared { parts, gate, waits, closing: CancellationToken::new() }))
     }
 
     pub(crate) fn gate(&self) -> &Gate {
         &self.0.gate
+    }
+
+    pub(crate) fn waits(&self) -> &Waits {
+        &self.0.waits
     }
 
     /// Cancelled when the server stops listening. Streams and long polls end then.

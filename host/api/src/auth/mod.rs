@@ -7,6 +7,7 @@ mod jwks;
 mod jwt;
 mod outbox;
 pub mod resource;
+mod waits;
 
 use std::time::Duration;
 
@@ -24,10 +25,12 @@ use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{HeaderMap, StatusCode};
 
+use self::budgets::account;
 pub use self::identity::Admin;
 use self::intake::{Intake, Sender};
 use self::jwt::Jwt;
 use self::outbox::Outbox;
+pub use self::waits::{Wait, Waits};
 use crate::Api;
 use crate::extract::header;
 use crate::problem::Problem;
@@ -85,14 +88,6 @@ async fn admit(api: &Api, parts: &Parts, body: Body) -> Result<(Viewer, Bytes), 
     };
     let body = api.gate().intake.read(Sender::Proven(account(&viewer)), body).await?;
     Ok((viewer, body))
-}
-
-/// Whose budgets a request draws on.
-fn account(viewer: &Viewer) -> &str {
-    match viewer {
-        Viewer::Admin { .. } => budgets::ADMIN,
-        Viewer::Caller(caller) => &caller.tenant.name,
-    }
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {

@@ -59,6 +59,7 @@ impl<'a> ToolCall<'a> {
 
     /// Waits through any pause until the run ends.
     pub async fn run_to_end(&self, request: RunRequest) -> Result<Run, Refusal> {
+        let _wait = self.scope.wait_if(self.scope.caller.tenant.config.may_need_approval())?;
         let handle = self.submit(request).await?;
         self.attend(handle.id(), handle.ended()).await
     }

@@ -49,8 +49,13 @@ async fn answer(
     head.extensions.insert(Arc::new(delivery));
     drop(body);
 
-    let scope =
-        Scope { runner: api.runner.clone(), caller, config: api.config.clone(), closing: api.closing().clone() };
+    let scope = Scope {
+        runner: api.runner.clone(),
+        caller,
+        config: api.config.clone(),
+        closing: api.closing().clone(),
+        waits: Some(api.waits().clone()),
+    };
     let mut response = hand_to_rmcp(Server { scope, toolset }, head, message).await;
     if is_handshake && response.status().is_success() {
         // It names no state. It only keeps apart the request ids of clients that share a credential.

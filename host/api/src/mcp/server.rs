@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use cordon_core::Refusal;
 use cordon_core::config::Config;
 use cordon_core::runner::Runner;
 use cordon_core::tenants::{Caller, Viewer};
@@ -17,6 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::sync::CancellationToken;
 
 use super::ToolCall;
+use crate::auth::{Wait, Waits};
 
 /// The tools of one endpoint.
 #[async_trait]
@@ -35,11 +37,17 @@ pub struct Scope {
     pub config: Arc<Config>,
     /// Cancelled when the service stops listening.
     pub closing: CancellationToken,
+    /// `None` over stdio, where a request holds no connection.
+    pub waits: Option<Waits>,
 }
 
 impl Scope {
     pub fn viewer(&self) -> Viewer {
         Viewer::Caller(self.caller.clone())
+    }
+
+    pub fn wait_if(&self, may_linger: bool) -> Result<Option<Wait>, Refusal> {
+        self.waits.as_ref().map_or(Ok(None), |waits| waits.enter_if(may_linger, &self.caller))
     }
 }
 

@@ -25,7 +25,8 @@ use super::{Scope, exact};
 /// Serves the tools of `/mcp` until stdin closes. Calls in flight then get a few seconds, and are cancelled.
 pub async fn serve_mcp_stdio(runner: Runner, caller: Caller, config: Arc<Config>) -> io::Result<()> {
     let closing = CancellationToken::new();
-    let server = Server { scope: Scope { runner, caller, config, closing: closing.clone() }, toolset: &Native };
+    let server =
+        Server { scope: Scope { runner, caller, config, closing: closing.clone(), waits: None }, toolset: &Native };
     let output = Output(Arc::new(Mutex::new(tokio::io::stdout())));
     let (sender, messages) = mpsc::channel(1);
     // Served directly, a request needs no handshake before it.

@@ -29,9 +29,14 @@ pub async fn follow_run(
     viewer: Viewer,
     Path(RunPath { id }): Path<RunPath>,
 ) -> Result<impl IntoResponse, Problem> {
+    let wait = api.waits().enter(&viewer)?;
     let changes = api.runner.follow(&viewer, id).await?.take_until(api.closing().clone().cancelled_owned());
+    let events = changes.map(move |change| {
+        let _held_by_the_stream = &wait;
+        encode(change)
+    });
     // The header keeps nginx from holding events back.
-    Ok(([("x-accel-buffering", "no")], Sse::new(changes.map(encode)).keep_alive(KeepAlive::default())))
+    Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
 }
 
 fn encode(change: RunEvent) -> Result<Event, Infallible> {

@@ -64,6 +64,7 @@ pub async fn get_run(
     Query(Waiting { wait_ms }): Query<Waiting>,
 ) -> Result<RunReply, Problem> {
     let wait = Duration::from_millis(wait_ms.unwrap_or(0).min(MAX_WAIT_MS));
+    let _wait = (!wait.is_zero()).then(|| api.waits().enter(&viewer)).transpose()?;
     let run = match api.closing().run_until_cancelled(api.runner.get(&viewer, id, wait)).await {
         Some(run) => run,
         None => api.runner.get(&viewer, id, Duration::ZERO).await,

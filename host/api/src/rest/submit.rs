@@ -65,6 +65,8 @@ pub async fn start_run(State(api): State<Api>, caller: Caller, request: Request)
         let (parts, body) = request.into_parts();
         decode(&parts.headers, &RawBody::of(body).await?.0)?
     };
+    // Any number of requests with one key can wait for the same run.
+    let _wait = api.waits().enter_if(request.idempotency.is_some() && !request.background, &caller)?;
     Ok(RunReply(api.runner.submit(caller, request).await?.settled().await?))
 }
 

@@ -1,5 +1,6 @@
 //! Accepts connections, and ends those that are slow or idle.
 
+mod door;
 mod pace;
 mod socket;
 
@@ -11,10 +12,11 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::door::Door;
 pub use self::pace::Pace;
 use self::socket::Socket;
 use crate::Api;
@@ -26,34 +28,28 @@ const MAX_BUFFER_BYTES: usize = 64 << 10;
 /// How long answers may take to leave once the server has stopped listening.
 const FAREWELL: Duration = Duration::from_secs(5);
 
-/// Out of descriptors, `accept` fails at once until a connection closes.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-
 /// Serves until `shutdown` resolves, then closes idle connections and lets the last answers leave.
 ///
 /// Drain the runner inside `shutdown`: meanwhile runs can still be read, and new ones are refused as `draining`.
 pub async fn serve(listener: TcpListener, api: Api, shutdown: impl Future<Output = ()>) {
     let router = router(&api);
     let patience = Duration::from_millis(api.config.server.connection_timeout_ms);
+    let mut door = Door::new(listener, api.max_connections);
     let connections = TaskTracker::new();
     let mut shutdown = pin!(shutdown);
     loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
+        let (stream, place) = tokio::select! {
+            admitted = door.admit() => admitted,
             () = &mut shutdown => break,
         };
-        match accepted {
-            Ok((stream, _)) => {
-                // A token of its own, since a shared one would be locked on every poll of every connection.
-                connections.spawn(converse(stream, router.clone(), patience, api.closing().child_token()));
-            }
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                sleep(ACCEPT_PAUSE).await;
-            }
-        }
+        // A token of its own, since a shared one would be locked on every poll of every connection.
+        let (router, closing) = (router.clone(), api.closing().child_token());
+        connections.spawn(async move {
+            converse(stream, router, patience, closing).await;
+            drop(place);
+        });
     }
-    drop(listener);
+    drop(door);
     api.closing().cancel();
     connections.close();
     if timeout(FAREWELL, connections.wait()).await.is_err() {

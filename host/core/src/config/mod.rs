@@ -67,6 +67,8 @@ pub struct ServerConfig {
     pub drain_timeout_ms: u64,
     /// How long a slow or idle connection is kept.
     pub connection_timeout_ms: u64,
+    /// By default, half of the limit on open files, and 65,536 at most.
+    pub max_connections: Option<usize>,
     /// Where clients reach the service, when a proxy stands in front.
     pub public_url: Option<Url>,
 }
@@ -86,6 +88,7 @@ impl Default for ServerConfig {
             lease_ms: 10_000,
             drain_timeout_ms: 35_000,
             connection_timeout_ms: 30_000,
+            max_connections: None,
             public_url: None,
         }
     }

@@ -88,6 +88,7 @@ fn check_server(server: &ServerConfig) -> Checked {
         ("lease_ms", Some(server.lease_ms), 100, MAX_DURATION_MS),
         ("drain_timeout_ms", Some(server.drain_timeout_ms), 0, MAX_DURATION_MS),
         ("connection_timeout_ms", Some(server.connection_timeout_ms), 1, MAX_DURATION_MS),
+        ("max_connections", server.max_connections.map(|most| most as u64), 1, 1 << 24),
     ])?;
     server.public_url.as_ref().map_or(Ok(()), check_public_url).under("public_url")?;
     if let Some(url) = server.database_url.as_ref().map(ExposeSecret::expose_secret) {

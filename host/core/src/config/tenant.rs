@@ -60,3 +60,10 @@ impl Default for TenantConfig {
         }
     }
 }
+
+impl TenantConfig {
+    /// Whether a call can wait for a decision that its request did not ask for.
+    pub fn may_need_approval(&self) -> bool {
+        !self.approve.patterns().is_empty() || self.before_call.is_some()
+    }
+}

@@ -128,6 +128,7 @@ pub async fn run(
         },
         ..RunRequest::default()
     };
+    let _wait = api.waits().enter_if(caller.tenant.config.may_need_approval(), &caller)?;
     let run = api.runner.submit(caller, request).await?.ended().await?;
     Ok(Answer::of_run(&block, run))
 }

@@ -30,6 +30,7 @@ pub async fn get_run(call: &ToolCall<'_>, GetRun { id, offset }: GetRun) -> Resu
     let id: RunId = id.trim().parse().map_err(|_| RefusalCode::NotFound.because("there is no such run"))?;
     let (runner, viewer) = (&call.scope.runner, call.scope.viewer());
     let mut run = runner.get(&viewer, id, Duration::ZERO).await?;
+    let _wait = call.scope.wait_if(!run.status.has_ended())?;
     if !run.status.has_ended() {
         tokio::select! {
             news = wait_for_news(call.scope, &run) => news?,
