@@ -1,5 +1,6 @@
 //! Every kind of backend, against servers and folders that the tests set up.
 
+mod arriving;
 mod canned;
 mod files;
 mod http;

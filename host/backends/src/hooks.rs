@@ -46,6 +46,6 @@ impl HookSender for Hooks {
         if !response.status().is_success() {
             return Err(format!("it answered {}", response.status()));
         }
-        read_body(response, MAX_ANSWER_BYTES).await.map(Bytes::from).map_err(|failure| failure.message)
+        read_body(response, MAX_ANSWER_BYTES, None).await.map(Bytes::from).map_err(|failure| failure.message)
     }
 }

@@ -144,7 +144,7 @@ impl Backend for Http {
                 .or_insert_with(|| value.into());
         }
         let (status, url) = (response.status(), response.url().to_string());
-        let content = match String::from_utf8(read_body(response, MAX_RESULT_BYTES).await?) {
+        let content = match String::from_utf8(read_body(response, MAX_RESULT_BYTES, Some(&call)).await?) {
             Ok(text) => Content::Body(text),
             Err(binary) => Content::BodyBase64(BASE64_STANDARD.encode(binary.as_bytes())),
         };

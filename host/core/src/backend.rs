@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use secrecy::SecretString;
@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::Json;
 use crate::config::BackendConfig;
+use crate::pool::Holding;
 use crate::run::{CallId, FailureCode, ModelUsage, Payload, RunId, ToolFailure};
 use crate::tenants::RefreshTokens;
 
@@ -73,7 +74,7 @@ pub struct ToolSpec {
     pub read_only: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct BackendCall<'a> {
     /// The tool's name in the listing.
     pub tool: &'a str,
@@ -85,6 +86,35 @@ pub struct BackendCall<'a> {
     pub run: RunId,
     pub id: CallId,
     pub dispatch: &'a Dispatch,
+    pub buffer: &'a AnswerBuffer<'a>,
+}
+
+/// Counts the answer that a backend is reading as memory of its run, until the call is over.
+pub struct AnswerBuffer<'a> {
+    memory: &'a Holding,
+    bytes: AtomicUsize,
+}
+
+impl<'a> AnswerBuffer<'a> {
+    pub(crate) fn new(memory: &'a Holding) -> Self {
+        Self { memory, bytes: AtomicUsize::new(0) }
+    }
+
+    /// Past the pool's budget this stops some run, and if that is this one, the call is dropped.
+    pub fn grow_to(&self, bytes: usize) {
+        let before = self.bytes.fetch_max(bytes, Ordering::Relaxed);
+        if bytes > before {
+            self.memory.add((bytes - before) as u64);
+        }
+    }
+}
+
+impl Drop for AnswerBuffer<'_> {
+    fn drop(&mut self) {
+        if let bytes @ 1.. = *self.bytes.get_mut() {
+            self.memory.release(bytes as u64);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -42,6 +42,11 @@ impl Events {
         complete
     }
 
+    /// The bytes of the event that is being read.
+    pub fn buffered(&self) -> usize {
+        self.data.bytes().len()
+    }
+
     /// Whether the event that is being read has already passed the cap.
     pub fn is_oversized(&self) -> bool {
         self.data.is_oversized()

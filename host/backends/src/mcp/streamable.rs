@@ -82,9 +82,9 @@ impl Link for Connection {
         let Some(id) = message.id else { return Ok(()) };
         let kind = media_type(&response);
         if kind == EVENT_STREAM_MIME_TYPE {
-            return Ok(self.follow_stream(response, id, &message).await?);
+            return Ok(self.follow_stream(response, &message).await?);
         }
-        let body = read_body(response, MAX_MESSAGE_BYTES).await?;
+        let body = read_body(response, MAX_MESSAGE_BYTES, message.call).await?;
         if self.inbox.deliver(&body.into()) != Some(id) {
             return Err(
                 unavailable(format!("its answer is not MCP (the Content-Type is {:?})", clip(&kind, 60))).into()
@@ -101,7 +101,7 @@ impl Link for Connection {
         let mut events = Events::default();
         // A server need not offer this stream. If it has lost the session, the next call finds that out.
         while let Ok(response) = self.open_stream(&mut events, &Outgoing::default()).await {
-            let _ = self.read_stream(response, &mut events, None).await;
+            let _ = self.read_stream(response, &mut events, &Outgoing::default()).await;
             sleep(events.retry.unwrap_or_default().max(REOPEN_AFTER)).await;
         }
     }
@@ -176,11 +176,11 @@ impl Connection {
         events.name.as_deref() == Some("endpoint")
     }
 
-    /// Reads until request `id` is answered. A stream whose events have ids is resumed; the request is never repeated.
-    async fn follow_stream(&self, mut response: Response, id: u64, message: &Outgoing<'_>) -> Result<(), ToolFailure> {
+    /// Reads until the request is answered. A stream whose events have ids is resumed; the request is never repeated.
+    async fn follow_stream(&self, mut response: Response, message: &Outgoing<'_>) -> Result<(), ToolFailure> {
         let mut events = Events::default();
         loop {
-            match self.read_stream(response, &mut events, Some(id)).await {
+            match self.read_stream(response, &mut events, message).await {
                 Err(failure) if failure.code == FailureCode::Unavailable && events.last_id.is_some() => {
                     sleep(events.retry.unwrap_or(REOPEN_AFTER).max(SHORTEST_REOPEN)).await;
                     response = self.open_stream(&mut events, message).await.map_err(|_| failure)?;
@@ -209,11 +209,12 @@ impl Connection {
         &self,
         mut response: Response,
         events: &mut Events,
-        until: Option<u64>,
+        message: &Outgoing<'_>,
     ) -> Result<(), ToolFailure> {
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            message.call.inspect(|call| call.buffer.grow_to(events.buffered() + chunk.len()));
             let settled: Vec<_> = events.feed(&chunk).iter().filter_map(|frame| self.inbox.deliver(frame)).collect();
-            if until.is_some_and(|id| settled.contains(&id)) {
+            if message.id.is_some_and(|id| settled.contains(&id)) {
                 // Only a connection whose answer was read to the end is used again.
                 tokio::spawn(timeout(BRIEFLY, async move { while let Ok(Some(_)) = response.chunk().await {} }));
                 return Ok(());

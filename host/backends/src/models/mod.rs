@@ -67,7 +67,8 @@ impl Models {
         if status.is_success() {
             call.dispatch.succeeded();
         }
-        let answer: Value = serde_json::from_slice(&read_body(response, MAX_RESULT_BYTES).await?).unwrap_or_default();
+        let answer: Value =
+            serde_json::from_slice(&read_body(response, MAX_RESULT_BYTES, Some(call)).await?).unwrap_or_default();
         // Some gateways report an error with the status 200.
         let complaint = answer["error"]["message"].as_str().or(answer["error"].as_str());
         match complaint.map(|text| clip(&self.service.secrets().redact(text), 500)) {

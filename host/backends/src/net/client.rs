@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cordon_core::backend::Dispatch;
+use cordon_core::backend::{BackendCall, Dispatch};
 use cordon_core::run::{FailureCode, ToolFailure};
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderValue, Method};
@@ -93,8 +93,13 @@ pub fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// Reads a body, and stops as soon as it has passed `cap` bytes after decompression.
-pub async fn read_body(mut response: Response, cap: usize) -> Result<Vec<u8>, ToolFailure> {
+/// Reads a body, and stops as soon as it has passed `cap` bytes after decompression. What is read for a `call` counts
+/// as its run's memory.
+pub async fn read_body(
+    mut response: Response,
+    cap: usize,
+    call: Option<&BackendCall<'_>>,
+) -> Result<Vec<u8>, ToolFailure> {
     let announced = response.content_length().map_or(0, |length| usize::try_from(length).unwrap_or(usize::MAX));
     if announced > cap {
         return Err(too_large("the answer", cap));
@@ -105,11 +110,12 @@ pub async fn read_body(mut response: Response, cap: usize) -> Result<Vec<u8>, To
             return Err(too_large("the answer", cap));
         }
         body.extend_from_slice(&chunk);
+        call.inspect(|call| call.buffer.grow_to(body.len()));
     }
     Ok(body)
 }
 
 /// The body of a refusal, if it is short enough to explain anything.
 pub async fn read_excerpt(response: Response) -> String {
-    decode_text(read_body(response, EXCERPT_BYTES).await.unwrap_or_default())
+    decode_text(read_body(response, EXCERPT_BYTES, None).await.unwrap_or_default())
 }

@@ -78,7 +78,7 @@ impl OpenApi {
         if !response.status().is_success() {
             return Err(unavailable(format!("the server answered {}", response.status())));
         }
-        Ok((read_body(response, self.max_bytes).await?, Some(url.clone())))
+        Ok((read_body(response, self.max_bytes, None).await?, Some(url.clone())))
     }
 }
 
@@ -93,6 +93,6 @@ impl Backend for OpenApi {
         let request = operation.request(arguments(&call)?, &self.service.configured_headers())?;
         let origin = request.url.origin();
         let answer = self.service.send(request, Some(&call), |_, target| Ok(target.origin() == origin)).await?;
-        response::decode(answer.response, call.dispatch, self.service.secrets()).await.map(Reply::from)
+        response::decode(answer.response, &call, self.service.secrets()).await.map(Reply::from)
     }
 }

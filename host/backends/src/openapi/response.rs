@@ -1,7 +1,7 @@
 //! What an operation is said to answer, and the decoding of what it does answer.
 
 use cordon_core::Json;
-use cordon_core::backend::Dispatch;
+use cordon_core::backend::BackendCall;
 use cordon_core::limits::MAX_RESULT_BYTES;
 use cordon_core::run::{Payload, ToolFailure};
 use cordon_core::text::clip;
@@ -60,7 +60,7 @@ pub fn expected<'a>(responses: &'a Value, schemas: &mut Schemas<'a>) -> (Option<
     (accept, schema)
 }
 
-pub async fn decode(response: Response, dispatch: &Dispatch, secrets: &Secrets) -> Result<Payload, ToolFailure> {
+pub async fn decode(response: Response, call: &BackendCall<'_>, secrets: &Secrets) -> Result<Payload, ToolFailure> {
     #[derive(Serialize)]
     struct Data {
         status: u16,
@@ -72,12 +72,12 @@ pub async fn decode(response: Response, dispatch: &Dispatch, secrets: &Secrets) 
     let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok()).map(str::to_owned);
     let location = location.filter(|_| status.is_redirection());
     if status.as_u16() < 400 && location.is_none() {
-        dispatch.succeeded();
-        return body(response)
+        call.dispatch.succeeded();
+        return body(response, call)
             .await?
             .map_err(|(error, _)| unavailable(format!("its answer is not valid JSON: {error}")));
     }
-    let body = match body(response).await {
+    let body = match body(response, call).await {
         Ok(Ok(payload)) => payload.to_json(),
         Ok(Err((_, text))) => Json::of(&text),
         Err(_) => Json::null(),
@@ -91,9 +91,12 @@ pub async fn decode(response: Response, dispatch: &Dispatch, secrets: &Secrets) 
 }
 
 /// The inner error is for what claims to be JSON and is not, and holds its text.
-async fn body(response: Response) -> Result<Result<Payload, (serde_json::Error, String)>, ToolFailure> {
+async fn body(
+    response: Response,
+    call: &BackendCall<'_>,
+) -> Result<Result<Payload, (serde_json::Error, String)>, ToolFailure> {
     let (kind, header) = (media_type(&response), response.headers().get(CONTENT_TYPE).cloned());
-    let bytes = read_body(response, MAX_RESULT_BYTES).await?;
+    let bytes = read_body(response, MAX_RESULT_BYTES, Some(call)).await?;
     if bytes.is_empty() {
         return Ok(Ok(Payload::Json(Json::null())));
     }

@@ -16,7 +16,7 @@ use serde_json::json;
 use self::hook::Decision;
 pub use self::undo::compensation;
 use crate::Json;
-use crate::backend::{BackendCall, Progress, Reply};
+use crate::backend::{AnswerBuffer, BackendCall, Progress, Reply};
 use crate::catalog::{Catalog, Resolved, Source, Tool};
 use crate::config::BackendKind;
 use crate::execution::{Execution, OpenCall};
@@ -199,8 +199,10 @@ impl<'a> Broker<'a> {
         let (run, hook) = (self.run, self.run.tenant.config.after_call.as_ref());
         let is_mcp = matches!(cleared.source.config.kind, BackendKind::McpStdio { .. } | BackendKind::McpHttp { .. });
         let wants_whole = is_mcp && run.head.request.profile.whole_mcp_results;
+        let buffer = AnswerBuffer::new(&run.memory);
         // A hook sees the unwrapped result, and what it withholds must not get past it inside the whole one.
-        let Reply { payload, failed, model_usage } = self.dispatch(cleared, wants_whole && hook.is_none()).await?;
+        let Reply { payload, failed, model_usage } =
+            self.dispatch(cleared, wants_whole && hook.is_none(), &buffer).await?;
         self.call.dispatch.succeeded();
         let mut outcome = self.cap(payload);
         if let (Some(url), Ok(result)) = (hook, &outcome) {
@@ -215,7 +217,12 @@ impl<'a> Broker<'a> {
         Ok(Verdict { status: if failed { CallStatus::Error } else { CallStatus::Ok }, outcome, model_usage })
     }
 
-    async fn dispatch(&self, cleared: &Cleared, whole_mcp_result: bool) -> Result<Reply, ToolFailure> {
+    async fn dispatch(
+        &self,
+        cleared: &Cleared,
+        whole_mcp_result: bool,
+        buffer: &AnswerBuffer<'_>,
+    ) -> Result<Reply, ToolFailure> {
         let (head, source) = (&self.run.head, &cleared.source);
         let call = BackendCall {
             tool: &cleared.tool.name,
@@ -226,6 +233,7 @@ impl<'a> Broker<'a> {
             run: head.id,
             id: self.call.id,
             dispatch: &self.call.dispatch,
+            buffer,
         };
         let timeout_ms = source.config.timeout_ms;
         match tokio::time::timeout(Duration::from_millis(timeout_ms), source.backend.call(call)).await {

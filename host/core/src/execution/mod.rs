@@ -49,8 +49,8 @@ pub struct Execution {
     pub left: CancellationToken,
     /// Calls that may be in flight at once.
     pub call_slots: Semaphore,
+    pub memory: Holding,
     pace: Arc<Pace>,
-    memory: Holding,
     fence: u64,
     /// What was billed when the run ended before, if it has been taken up again to be undone.
     billed: Option<Usage>,
