@@ -79,10 +79,8 @@ async fn sources(service: &Service) -> Vec<(String, Arc<Source>)> {
     let config = &service.config;
     let mut of_config = HashMap::new();
     let mut of_tenants = Vec::new();
-    let mut names = service.directory.tenant_names();
-    names.sort();
-    for tenant in names.iter().filter_map(|name| service.directory.tenant(name)) {
-        let grants = Grants::new(tenant.config.allow.clone(), tenant.config.deny.clone());
+    for tenant in service.directory.tenant_names().iter().filter_map(|name| service.directory.tenant(name)) {
+        let grants = tenant.config.grants();
         for source in tenant.sources.iter().filter(|source| grants.may_reach(&source.name)) {
             if config.backends.get(&source.name) == Some(&source.config) {
                 of_config.entry(source.name.clone()).or_insert_with(|| source.clone());

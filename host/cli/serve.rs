@@ -140,7 +140,7 @@ async fn reload_on(mut hangups: Signal, origin: Origin, generated: Option<Genera
             let origin = origin.clone();
             let mut config = tokio::task::spawn_blocking(move || Config::load(&origin)).await??;
             generated.iter().for_each(|generated| generated.add_to(&mut config));
-            directory.reload(&config).await?;
+            directory.reload(&config).await;
             anyhow::Ok(config)
         };
         match reload.await {

@@ -81,7 +81,7 @@ impl Service {
             keyring: self.keyring.clone(),
             recorder: self.recorder.clone(),
             directory: self.directory.clone(),
-            hooks: Arc::new(Hooks::new()),
+            hooks: Arc::new(Hooks::default()),
             observer,
             keeps_house,
         };
@@ -89,8 +89,7 @@ impl Service {
     }
 
     pub fn tenant_name(&self, identity: &Identity) -> Result<String> {
-        let mut names = self.directory.tenant_names();
-        names.sort();
+        let names = self.directory.tenant_names();
         let known = || {
             let more = if names.len() > 10 { ", …" } else { "" };
             format!("{}{more}", names[..names.len().min(10)].join(", "))

@@ -9,7 +9,7 @@ use crate::{Api, auth, console, dialects, mcp, rest};
 /// A route is guarded unless it is named here as public, and so is every path that has no route.
 pub fn router(api: &Api) -> Router {
     let (guarded, guarded_paths) =
-        rest::guarded_routes().merge(mcp::routes(api).into()).merge(dialects::routes(api)).split_for_parts();
+        rest::guarded_routes().merge(mcp::routes().into()).merge(dialects::routes()).split_for_parts();
     let (public, public_paths) = rest::public_routes().split_for_parts();
 
     let guarded = guarded

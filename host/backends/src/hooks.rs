@@ -22,12 +22,6 @@ pub struct Hooks {
     client: Client,
 }
 
-impl Hooks {
-    pub fn new() -> Self {
-        Self::default()
-    }
-}
-
 #[async_trait]
 impl HookSender for Hooks {
     async fn post(&self, url: &Url, secret: Option<&SecretString>, body: Vec<u8>) -> Result<Bytes, String> {

@@ -14,7 +14,7 @@ use crate::{Api, mcp};
 
 const CANCELLED: &str = "the run was cancelled";
 
-pub fn routes(_api: &Api) -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .route("/open/v1/mcp/code", mcp::endpoint(&run_code::RunCode))
         .route("/api/open/v1/mcp/code", mcp::endpoint(&run_code::RunCode))

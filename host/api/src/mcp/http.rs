@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{FromRequest, Request, State};
+use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, post};
 use bytes::Bytes;
@@ -39,7 +39,7 @@ async fn answer(
 ) -> Result<Response, Problem> {
     origin::check(request.headers(), &api.config)?;
     let (mut head, body) = request.into_parts();
-    let RawBody(body) = RawBody::from_request(Request::new(body), &api).await?;
+    let RawBody(body) = RawBody::of(body).await?;
     let envelope = match Envelope::open(&body) {
         Ok(envelope) => envelope,
         Err(error) => return Ok((StatusCode::BAD_REQUEST, axum::Json(error_message(None, &error))).into_response()),

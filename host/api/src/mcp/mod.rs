@@ -26,6 +26,6 @@ use crate::Api;
 /// What a model is shown of one run, unless its script asks for another amount.
 pub(crate) const OUTPUT_TOKENS: u64 = 10_000;
 
-pub fn routes(_api: &Api) -> Router<Api> {
+pub fn routes() -> Router<Api> {
     Router::new().route("/mcp", endpoint(&native::Native))
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use cordon_core::catalog::{self, Catalog, declare_within};
-use cordon_core::config::Exposure;
 use cordon_core::text::clip;
 use rmcp::model::Tool;
 use serde_json::{Value, json};
@@ -19,11 +18,7 @@ pub fn tool(name: &'static str, description: impl Into<String>, properties: Valu
 
 /// A line that names the caller's backends, and contacts none of them.
 pub fn namespaces(catalog: &Catalog) -> String {
-    let is_visible = |source: &&Arc<catalog::Source>| {
-        let shown = |exposure| exposure != Exposure::Hidden;
-        shown(source.config.exposure) || source.config.tools.values().any(|tool| tool.exposure.is_some_and(shown))
-    };
-    let names: Vec<_> = catalog.sources().filter(is_visible).map(|source| source.name.as_str()).collect();
+    let names: Vec<_> = catalog.sources().map(|source| source.name.as_str()).collect();
     if names.is_empty() { String::new() } else { format!("\nNamespaces: {}", clip(&names.join(", "), NAMESPACE_CHARS)) }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use cordon_core::store::Scope;
-use cordon_core::tenants::{Directory, Viewer};
+use cordon_core::tenants::{Directory, Viewer, no_tenant};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -48,7 +48,7 @@ impl WhichTenant {
     /// The admin may leave it out when there is only one.
     pub fn resolve(self, viewer: &Viewer, directory: &Directory) -> Result<String, Problem> {
         match (viewer, self.tenant) {
-            (Viewer::Caller(caller), Some(name)) if name != caller.tenant.name => Err(no_tenant(&name)),
+            (Viewer::Caller(caller), Some(name)) if name != caller.tenant.name => Err(no_tenant(&name).into()),
             (Viewer::Caller(caller), _) => Ok(caller.tenant.name.clone()),
             (Viewer::Admin { .. }, Some(name)) => Ok(name),
             (Viewer::Admin { .. }, None) => match <[String; 1]>::try_from(directory.tenant_names()) {
@@ -57,10 +57,6 @@ impl WhichTenant {
             },
         }
     }
-}
-
-pub fn no_tenant(name: &str) -> Problem {
-    Problem::not_found(format!("there is no tenant `{name}`"))
 }
 
 #[derive(Deserialize, IntoParams)]

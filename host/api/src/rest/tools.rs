@@ -6,13 +6,12 @@ use axum::extract::State;
 use axum::response::IntoResponse;
 use cordon_core::Json;
 use cordon_core::catalog::Catalog;
-use cordon_core::grants::Grants;
-use cordon_core::tenants::Viewer;
+use cordon_core::tenants::{Viewer, no_tenant};
 use http::header::CONTENT_TYPE;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::query::{WhichTenant, no_tenant};
+use super::query::WhichTenant;
 use crate::Api;
 use crate::extract::Query;
 use crate::problem::Problem;
@@ -103,5 +102,5 @@ fn catalog(api: &Api, viewer: &Viewer, tenant: WhichTenant) -> Result<Catalog, P
         return Ok(caller.catalog(None));
     }
     let tenant = api.directory.tenant(&name).ok_or_else(|| no_tenant(&name))?;
-    Ok(Catalog::new(tenant.sources.clone(), Grants::new(tenant.config.allow.clone(), tenant.config.deny.clone())))
+    Ok(Catalog::new(tenant.sources.clone(), tenant.config.grants()))
 }

@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::grants::Globs;
+use crate::grants::{Globs, Grants};
 use crate::limits::LimitOverrides;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -62,6 +62,10 @@ impl Default for TenantConfig {
 }
 
 impl TenantConfig {
+    pub fn grants(&self) -> Grants {
+        Grants::new(self.allow.clone(), self.deny.clone())
+    }
+
     /// Whether a call can wait for a decision that its request did not ask for.
     pub fn may_need_approval(&self) -> bool {
         !self.approve.patterns().is_empty() || self.before_call.is_some()

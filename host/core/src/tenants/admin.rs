@@ -130,7 +130,7 @@ fn refuse_if_of_file(inputs: &Inputs, name: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-pub(super) fn no_tenant(name: &str) -> Refusal {
+pub fn no_tenant(name: &str) -> Refusal {
     RefusalCode::NotFound.because(format!("there is no tenant `{name}`"))
 }
 

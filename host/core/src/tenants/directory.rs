@@ -67,13 +67,12 @@ impl Directory {
     }
 
     /// Takes the tenants, backends and limits of a new config. A backend that did not change keeps its connection.
-    pub async fn reload(&self, config: &Config) -> Result<(), Refusal> {
+    pub async fn reload(&self, config: &Config) {
         let mut inputs = self.inputs.lock().await;
         let names = inputs.of_file.keys().chain(config.tenants.keys()).chain(inputs.of_store.keys()).cloned().collect();
         inputs.offer = Arc::new(inputs.offer.reloaded(config));
         inputs.of_file = config.tenants.clone();
         self.rebuild(&inputs, names);
-        Ok(())
     }
 
     /// A disabled tenant is found too.
@@ -81,6 +80,7 @@ impl Directory {
         self.entry(name).ok().map(|entry| entry.tenant())
     }
 
+    /// In order.
     pub fn tenant_names(&self) -> Vec<String> {
         self.roster.read().tenants.keys().cloned().collect()
     }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::admin::no_tenant;
 pub use self::credentials::{Signer, TokenHash, check_subject};
 pub use self::directory::Directory;
 pub use self::keys::{IssuedKey, Key, KeyRequest};
@@ -21,7 +22,7 @@ pub use self::refresh::RefreshTokens;
 pub use self::view::{TenantView, Terms};
 use crate::catalog::{Catalog, Source};
 use crate::config::TenantConfig;
-use crate::grants::{Globs, Grants};
+use crate::grants::Globs;
 use crate::limits::Limits;
 
 /// A tenant as it stood when a request came in. A reload makes a new one.
@@ -66,8 +67,7 @@ pub struct Caller {
 impl Caller {
     /// The tools of this caller, narrowed by a run's own `allow`.
     pub fn catalog(&self, allow: Option<&Globs>) -> Catalog {
-        let tenant = &self.tenant.config;
-        let grants = Grants::new(tenant.allow.clone(), tenant.deny.clone());
+        let grants = self.tenant.config.grants();
         Catalog::new(self.tenant.sources.clone(), grants.narrowed(self.principal.allow.as_ref()).narrowed(allow))
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use cordon_core::Json;
 use cordon_core::catalog;
 use cordon_core::config::{BackendConfig, BackendKind, Exposure, McpMode};
 use cordon_core::request::{Placeholders, Profile, RunRequest};
 use cordon_core::run::{Run, RunStatus};
+use cordon_core::signature::sha256_hex;
 use cordon_core::text::head;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
@@ -117,7 +117,7 @@ fn names(ids: &[&str]) -> Vec<String> {
         if rivals[fitted] == 1 && fitted.len() <= MAX_NAME_CHARS {
             return fitted.clone();
         }
-        let hash = hex::encode(digest(&SHA256, ids[index].as_bytes()));
+        let hash = sha256_hex(ids[index].as_bytes());
         format!("{}_{}", head(fitted, MAX_NAME_CHARS - HASH_CHARS - 1), &hash[..HASH_CHARS])
     };
     (0..ids.len()).map(name).collect()
