@@ -67,6 +67,16 @@ test("logs arrive while a script is still going, and it can be cancelled", async
   await status(page, "cancelled");
 });
 
+test("typing replaces a selection that the editor has not been told of yet", async (t) => {
+  const page = await open(t, "run");
+  // A busy browser delivers input ahead of this event. Here it never comes.
+  await page.evaluate("addEventListener('selectionchange', (e) => e.isTrusted && e.stopImmediatePropagation(), true)");
+  await write(page, "6 * 7");
+  await page.keyboard.press("Control+Enter");
+  await status(page, "completed");
+  assert.equal(await textOf(page, "Value"), "42");
+});
+
 test("the keyboard alone completes a tool's name, runs it and leaves the editor", async (t) => {
   const page = await open(t, "run");
   await page.getByText("const days").waitFor();
@@ -80,7 +90,7 @@ test("the keyboard alone completes a tool's name, runs it and leaves the editor"
   await page.keyboard.type("await tools.rideclaw.flight.airp");
   await page.getByRole("option", { name: "airport_search" }).waitFor();
   await page.getByText("Find airports").waitFor();
-  // CodeMirror ignores Enter for a moment after the list opens.
+  // CodeMirror ignores Enter for 75 ms after the list opens, and shows no sign of it. A slow machine only waits longer.
   await page.waitForTimeout(200);
   await page.keyboard.press("Enter");
   await page.keyboard.type("()");
@@ -127,11 +137,13 @@ test("what scripts and tools produce stays text, digit for digit, and a denial c
 });
 
 test("runs are filtered, and another tenant sees none of them", async (t) => {
+  await post("run", { code: "'hay'" });
   const { id } = await post("run", { code: "throw new Error('needle')" });
   const page = await open(t, "run");
   await go(page, "Runs");
+  await page.getByRole("link", { name: "'hay'" }).waitFor();
   await page.getByLabel("Status").selectOption("failed");
-  await page.getByRole("row").filter({ hasText: "completed" }).first().waitFor({ state: "detached" });
+  await page.getByRole("link", { name: "'hay'" }).waitFor({ state: "detached" });
   await page.getByRole("link", { name: "needle" }).click();
   await page.getByText(id).waitFor();
 
@@ -173,10 +185,7 @@ for (const [look, options] of Object.entries({
     await inspect(page, `${look}-boundary`);
 
     await go(page, "Usage");
-    await page
-      .getByRole("cell", { name: new Date().toISOString().slice(0, 7) })
-      .first()
-      .waitFor();
+    await page.getByRole("cell", { name: "acme", includeHidden: true }).first().waitFor({ state: "attached" });
     assert.equal(await page.getByRole("img", { name: "Runs for each day" }).locator("rect").count(), 30);
     await inspect(page, `${look}-usage`);
   });

@@ -15,7 +15,7 @@ const SAMPLE: Example[] = [
 // The searches run at once. Only the answer leaves the sandbox.
 const fares = await Promise.all(days.map(async (depart_date) => {
   const { flights } = await rideclaw.flight.search({
-    from_code: "SZX", to_code: "PEK", depart_date,
+    from_code: "SZX", to_code: "PEK", depart_date, page_size: 100,
   });
   console.log(depart_date, "has", flights.length, "flights");
   return flights.map(({ flight_no, dep_time, cabins }) => (

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { type Call, type Log, type Output, type Run, type RunStatus, hasEnded } from "./model";
 import { useSession } from "./session";
 
@@ -82,7 +82,8 @@ function apply(run: Run, [name, data]: [string, unknown]): Run {
 /** The parts of the address after `#/`. */
 export function useRoute(): string[] {
   const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
+  // Not `useEffect`, which waits for a paint: a link may be followed before it.
+  useLayoutEffect(() => {
     const update = () => setHash(location.hash);
     addEventListener("hashchange", update);
     return () => removeEventListener("hashchange", update);

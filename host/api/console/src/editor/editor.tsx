@@ -57,8 +57,11 @@ export function Editor({ code, failure, editing }: Props) {
 /** Left to Chrome, typing over highlighted text copies its colour into an inline style, which the policy forbids. */
 const typeOverSelection = EditorView.domEventHandlers({
   beforeinput({ inputType, data }, view) {
-    if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
+    if (inputType !== "insertText" || !data) return false;
+    // On a busy page, input overtakes the event from which CodeMirror learns of a new selection.
+    document.dispatchEvent(new Event("selectionchange"));
     const { state } = view;
+    if (state.selection.main.empty) return false;
     view.dispatch(insertBracket(state, data) ?? state.update(state.replaceSelection(data), { userEvent: "input.type" }));
     return true;
   },

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { parse } from "../client";
 import { Editor } from "../editor/editor";
 import { examplesFor } from "../examples";
@@ -18,22 +18,17 @@ export function Playground() {
   const { client } = useSession();
   const tools = useLoad((signal) => client.get<{ tools: Tool[] }>("v1/tools", {}, signal), []).data?.tools;
   const examples = examplesFor(tools ?? []);
-  const [code, setCode] = useDraft("code");
+  const [draft, setCode] = useDraft("code");
+  const code = draft ?? (tools && examples[0]?.code) ?? "";
   const [variables, setVariables] = useDraft("variables");
   const [id, setId] = useDraft("run");
   const [approveWrites, setApproveWrites] = useState(false);
   const { data: run, error: lost } = useRun(id || undefined);
   const { busy, error, act } = useAction();
-  useEffect(() => void (tools && code === null && setCode(examples[0]?.code ?? "")), [tools]);
 
   const start = () =>
     act(async () => {
-      const request = {
-        code: code ?? "",
-        variables: readVariables(variables),
-        approve_writes: approveWrites,
-        wait: false,
-      };
+      const request = { code, variables: readVariables(variables), approve_writes: approveWrites, wait: false };
       setId((await client.post<Run>("v1/runs", request)).id);
     });
   const choose = (name: string) => {
@@ -63,7 +58,7 @@ export function Playground() {
           </button>
         </Heading>
         <Editor
-          code={code ?? ""}
+          code={code}
           failure={run?.code === code ? run.error : null}
           editing={{ tools: tools ?? [], onChange: setCode, onRun: start }}
         />
