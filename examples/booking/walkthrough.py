@@ -2,7 +2,7 @@
 
     export CORDON_TOKEN=$(openssl rand -hex 24) APPROVER_TOKEN=$(openssl rand -hex 24)
     cordon serve --config examples/booking/cordon.toml &
-    python3 examples/booking/walkthrough.py
+    python3 examples/booking/walkthrough.py     # once it has printed "listening on"
 """
 
 import json
