@@ -1,44 +1,26 @@
 // Starts the service and Chromium, and opens signed-in tabs that fail their test on anything that a page must never do.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { after } from "node:test";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
+import { serve } from "../service.mjs";
 
-const data = mkdtempSync(join(tmpdir(), "cordon-console-"));
-const words = [
-  "serve",
-  "--listen",
-  "127.0.0.1:0",
-  "--config",
-  join(import.meta.dirname, "cordon.toml"),
-  "--data-dir",
-  data,
-];
-const service = spawn(process.env.CORDON, words, { stdio: ["ignore", "pipe", "inherit"] });
-process.on("exit", () => service.kill("SIGKILL"));
-export const origin = String((await once(service.stdout, "data"))[0]).match(/http:\S+/)[0];
+const service = await serve(join(import.meta.dirname, "cordon.toml"));
+export const origin = service.url;
 
 const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 
 after(async () => {
   await browser.close();
-  service.kill("SIGKILL");
-  await once(service, "exit");
-  rmSync(data, { recursive: true, force: true });
+  await service.stop();
 });
 
-export const token = (who) => `${who}-0123456789abcdef0123456789abcdef`;
+const token = (who) => `${who}-0123456789abcdef0123456789abcdef`;
 
-export async function post(who, body) {
-  const headers = { Authorization: `Bearer ${token(who)}` };
-  return (await fetch(`${origin}/v1/runs`, { method: "POST", headers, body: JSON.stringify(body) })).json();
-}
+export const post = (who, request) => service.run(request, token(who));
 
 export async function open(test, who, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, ...options });

@@ -112,7 +112,6 @@ test("an approver sees the call and its script, and the waiting playground goes 
   await request.getByText("the run pauses until somebody decides").waitFor();
   assert.match(await textOf(approver, "Arguments"), /"room_id"/);
   assert.equal(await approver.getByRole("link", { name: "Playground" }).count(), 0);
-  await inspect(approver, "approvals");
   await request.getByRole("button", { name: "Approve" }).click();
   await approver.getByText("No call is waiting").waitFor();
   await status(author, "completed");
@@ -163,6 +162,7 @@ for (const [look, options] of Object.entries({
     const page = await open(t, "run", options);
     await runExample(page, "Compare five days of fares");
     await status(page, "completed");
+    assert.ok((await page.getByRole("status").boundingBox()).y < page.viewportSize().height, "the result is in sight");
     await inspect(page, `${look}-playground`);
 
     await go(page, "Runs");
@@ -188,5 +188,12 @@ for (const [look, options] of Object.entries({
     await page.getByRole("cell", { name: "acme", includeHidden: true }).first().waitFor({ state: "attached" });
     assert.equal(await page.getByRole("img", { name: "Runs for each day" }).locator("rect").count(), 30);
     await inspect(page, `${look}-usage`);
+
+    await post("run", { code: "await notes.save({ title: 'Minutes' })" });
+    const approver = await open(t, "approve", options);
+    await approver.getByText("await notes.save").waitFor();
+    await inspect(approver, `${look}-approvals`);
+    await approver.getByRole("button", { name: "Deny" }).click();
+    await approver.getByText("No call is waiting").waitFor();
   });
 }

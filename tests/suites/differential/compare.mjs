@@ -3,17 +3,14 @@
 // Each line of snippets/*.txt is an expression, or statements that start with `const`, `let` or `try`. A line that starts with `!` must
 // throw, and the names of the errors are compared. Any other must not throw, so that none agrees by being broken.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
+import { serveBackends } from "../service.mjs";
 import { startEcho } from "./echo.mjs";
 import { intlMatrix } from "./intl-matrix.mjs";
 
 const [folder, wanted = ""] = process.argv.slice(2);
-const TOKEN = "differential-suite-token";
 const AsyncFunction = (async () => {}).constructor;
 const packages = createRequire(join(folder, "package.json"));
 
@@ -40,31 +37,9 @@ function inNode(code) {
   return new AsyncFunction("require", code)(packages);
 }
 
-async function startCordon(echoHost) {
-  const config = join(folder, "cordon.toml");
-  writeFileSync(
-    config,
-    `[backends.web]\nkind = "http"\nhosts = ["${echoHost}"]\nallow_private = ["127.0.0.1/32"]
-     [tenants.suite]\ntokens = ["${TOKEN}"]\nallow = ["web.*"]\n`,
-  );
-  const args = ["serve", "--config", config, "--listen", "127.0.0.1:0"];
-  const child = spawn(process.env.CORDON, args, {
-    stdio: ["ignore", "pipe", "inherit"],
-    env: { ...process.env, CORDON_LOG: "warn" },
-  });
-  process.on("exit", () => child.kill());
-  const exited = once(child, "exit").then(() => Promise.reject(new Error("cordon ended")));
-  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
-  const headers = { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
-  return async (code) => {
-    const reply = await fetch(`${line.split(" ").at(-1)}/v1/runs`, {
-      method: "POST",
-      headers,
-      body: JSON.stringify({ code }),
-    });
-    const run = await reply.json();
-    return run.value ?? { failed: run.error ?? run };
-  };
+async function inCordon(code) {
+  const run = await service.run({ code });
+  return run.value ?? { failed: run.error ?? run };
 }
 
 /** The items of two lists that differ, or else both results whole. */
@@ -77,7 +52,9 @@ function differences(node, cordon) {
 }
 
 const echoHost = await startEcho();
-const inCordon = await startCordon(echoHost);
+const service = await serveBackends(
+  `[backends.web]\nkind = "http"\nhosts = ["${echoHost}"]\nallow_private = ["127.0.0.1/32"]`,
+);
 const groups = { written: written(), generated: intlMatrix() };
 let failures = 0;
 for (const [name, all] of Object.entries(groups)) {

@@ -25,8 +25,7 @@ export async function startEcho() {
     const [, route, argument] = request.url.split(/[/?]/);
     if (route === "redirect") response.writeHead(302, { location: "/moved" }).end();
     else if (route === "bytes") response.end(Buffer.from(argument, "hex"));
-    else if (route === "slow") setTimeout(() => response.end(), 5000);
-    else {
+    else if (route !== "never") {
       const body = await echo(request);
       response.writeHead(route === "status" ? Number(argument) : 200, {
         "content-type": "application/json",
@@ -35,6 +34,8 @@ export async function startEcho() {
       response.end(body);
     }
   });
+  // Closing an idle connection could cross with the next request on it.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   return `127.0.0.1:${server.address().port}`;
 }

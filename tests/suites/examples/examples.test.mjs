@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import { promisify } from "node:util";
+import { serve } from "../service.mjs";
 
 const example = (name) => join(import.meta.dirname, "../../../examples", name);
 const TOKENS = ["CORDON_TOKEN", "APPROVER_TOKEN", "ADMIN_TOKEN", "ACME_TOKEN", "ACME_APPROVER", "TRIAL_TOKEN"];
@@ -15,16 +15,10 @@ const env = { ...process.env, ...Object.fromEntries(TOKENS.map((name) => [name, 
 const printed = async (program, words, more) =>
   (await promisify(execFile)(program, words, { env: { ...env, ...more } })).stdout;
 
-async function serve(t, config) {
-  const data = mkdtempSync(join(tmpdir(), "cordon-examples-"));
-  const words = ["serve", "--listen", "127.0.0.1:0", "--config", example(config), "--data-dir", data];
-  const service = spawn(env.CORDON, words, { env, stdio: ["ignore", "pipe", "inherit"] });
-  t.after(async () => {
-    service.kill();
-    await once(service, "exit");
-    rmSync(data, { recursive: true });
-  });
-  return String((await once(service.stdout, "data"))[0]).match(/http:\S+/)[0];
+async function serveExample(t, config) {
+  const service = await serve(example(config), env);
+  t.after(service.stop);
+  return service;
 }
 
 /** It makes a mistake, mends it once it is shown the error, and then answers with what the second script gave. */
@@ -57,7 +51,7 @@ for (const [program, agent] of [
   test(`${agent} recovers from an error and finds the fare that fares.js finds`, async (t) => {
     const { flight_no } = JSON.parse(await printed(env.CORDON, ["run", example("fares.js")]));
     const settings = {
-      CORDON_URL: await serve(t, "booking/cordon.toml"),
+      CORDON_URL: (await serveExample(t, "booking/cordon.toml")).url,
       OPENAI_BASE_URL: await model(t),
       OPENAI_API_KEY: "k",
       MODEL: "m",
@@ -71,7 +65,7 @@ for (const [program, agent] of [
 
 test("the booking is paid when it is approved, and undone when it is denied", async (t) => {
   const told = await printed("python3", [example("booking/walkthrough.py")], {
-    CORDON_URL: await serve(t, "booking/cordon.toml"),
+    CORDON_URL: (await serveExample(t, "booking/cordon.toml")).url,
   });
   assert.match(told, /^paused: .*order_pay.*\ncompleted: paid\n/i);
   assert.match(
@@ -81,18 +75,10 @@ test("the booking is paid when it is approved, and undone when it is denied", as
 });
 
 test("the trial tenant can only search, and the paying one can order", async (t) => {
-  const url = await serve(t, "multi-tenant.toml");
-  const run = async (token, code) => {
-    const response = await fetch(`${url}/v1/runs`, {
-      method: "POST",
-      headers: { Authorization: `Bearer ${token}` },
-      body: JSON.stringify({ code }),
-    });
-    return response.json();
-  };
-  const book = readFileSync(example("booking/book.js"), "utf8");
-  assert.equal((await run(env.ACME_TOKEN, book)).status, "paused");
-  const refused = await run(env.TRIAL_TOKEN, book);
+  const { run } = await serveExample(t, "multi-tenant.toml");
+  const booking = { code: readFileSync(example("booking/book.js"), "utf8") };
+  assert.equal((await run(booking, env.ACME_TOKEN)).status, "paused");
+  const refused = await run(booking, env.TRIAL_TOKEN);
   assert.deepEqual(
     [refused.error.name, refused.calls.map(({ tool }) => tool)],
     ["TypeError", ["rideclaw.flight.search"]],

@@ -1,44 +1,27 @@
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import process from "node:process";
 import { after, test } from "node:test";
+import { scratchFolder, serveBackends } from "../service.mjs";
 
 const here = (name) => join(import.meta.dirname, name);
 const readJson = (name) => JSON.parse(readFileSync(here(name), "utf8"));
 const SPEC = "node_modules/@octokit/openapi/generated/api.github.com.json";
-const TOKEN = "github-suite-0123456789abcdef";
 
-const folder = mkdtempSync(join(tmpdir(), "cordon-github-"));
-const config = join(folder, "cordon.toml");
+const folder = scratchFolder();
 // No tool is called, and if one were, `base_url` leads nowhere.
-writeFileSync(
-  config,
+const service = await serveBackends(
   `[backends.github]
   kind = "openapi"
   spec = ${JSON.stringify(here(SPEC))}
-  base_url = "http://github.invalid"
-  [tenants.suite]
-  tokens = ["${TOKEN}"]
-  allow = ["*"]`,
+  base_url = "http://github.invalid"`,
 );
-const server = spawn(process.env.CORDON, ["serve", "--config", config, "--listen", "127.0.0.1:0"], {
-  stdio: ["ignore", "pipe", "inherit"],
-});
-after(async () => {
-  server.kill();
-  await once(server, "exit");
-  rmSync(folder, { recursive: true });
-});
-const [url] = /http:\S+/.exec((await once(server.stdout, "data"))[0]);
+after(service.stop);
+const { config } = service;
 
 async function value(code, variables) {
-  const headers = { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
-  const body = JSON.stringify({ code, variables, limits: { timeout_ms: 100_000 } });
-  const run = await (await fetch(`${url}/v1/runs`, { method: "POST", headers, body })).json();
+  const run = await service.run({ code, variables, limits: { timeout_ms: 100_000 } });
   assert.equal(run.status, "completed", JSON.stringify(run.error));
   return run.value;
 }

@@ -9,11 +9,11 @@ import * as older from "@modelcontextprotocol/sdk/client/index.js";
 import * as olderStdio from "@modelcontextprotocol/sdk/client/stdio.js";
 import * as olderHttp from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-import { TOKEN, startService } from "./service.mjs";
+import { TOKEN, serveBackends } from "../service.mjs";
 
 const TOOLS = ["search_tools", "describe_tools", "run_code", "get_run", "demo__echo"];
 
-const service = await startService('[backends.demo]\nkind = "mock"\nexposure = "direct"\ntools.echo.echo = true');
+const service = await serveBackends('[backends.demo]\nkind = "mock"\nexposure = "direct"\ntools.echo.echo = true');
 after(service.stop);
 const stdioArguments = ["mcp", "--config", service.config];
 

@@ -9,14 +9,14 @@ import { pipeline } from "node:stream";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 
-import { TOKEN, startService } from "./service.mjs";
+import { TOKEN, serveBackends } from "../service.mjs";
 
 const SCENARIOS = {
   "2025-11-25": ["server-initialize", "server-session-lifecycle", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"],
   "2026-07-28": ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection", "http-header-validation"],
 };
 
-const service = await startService("");
+const service = await serveBackends("");
 after(service.stop);
 
 // The scenarios send no credentials. This adds them, and passes on every other header as it came, Host included.

@@ -1,21 +1,17 @@
 import assert from "node:assert/strict";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { TOKEN, startService } from "../mcp-clients/service.mjs";
+import { TOKEN, scratchFolder, serveBackends } from "../service.mjs";
 import { piSession } from "./pi.mjs";
 import { BOTH_FAIL, DIFFERENT, SAME } from "./scripts.mjs";
 
 const command = JSON.stringify([process.execPath, join(import.meta.dirname, "backend.mjs")]);
-const service = await startService(`[backends.dev-desk]\nkind = "mcp"\ncommand = ${command}`);
+const service = await serveBackends(`[backends.dev-desk]\nkind = "mcp"\ncommand = ${command}`);
 after(service.stop);
 
 // Pi saves images and long output to temporary files.
-const scratch = await mkdtemp(join(tmpdir(), "cordon-pi-"));
-process.env.TMPDIR = scratch;
-after(() => rm(scratch, { recursive: true }));
+process.env.TMPDIR = scratchFolder();
 
 const cordonSession = (session) => async (code) => {
   const params = { name: "codemode", arguments: { code, session } };

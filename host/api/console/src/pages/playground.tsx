@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { parse } from "../client";
 import { Editor } from "../editor/editor";
 import { examplesFor } from "../examples";
@@ -25,12 +25,16 @@ export function Playground() {
   const [approveWrites, setApproveWrites] = useState(false);
   const { data: run, error: lost } = useRun(id || undefined);
   const { busy, error, act } = useAction();
+  const result = useRef<HTMLElement>(null);
 
-  const start = () =>
-    act(async () => {
+  const start = async () => {
+    await act(async () => {
       const request = { code, variables: readVariables(variables), approve_writes: approveWrites, wait: false };
       setId((await client.post<Run>("v1/runs", request)).id);
     });
+    // On a narrow screen the result is below the editor, out of sight.
+    if (result.current && result.current.getBoundingClientRect().top > innerHeight) result.current.scrollIntoView();
+  };
   const choose = (name: string) => {
     const example = examples.find((example) => example.name === name);
     if (!example) return;
@@ -83,7 +87,7 @@ export function Playground() {
           Ask for approval before each write
         </label>
       </div>
-      <section class="stack" aria-label="Result">
+      <section class="stack" aria-label="Result" ref={result}>
         <Problem error={error ?? lost} />
         {run ? (
           <Outcome run={run} />
