@@ -56,7 +56,8 @@ impl<'a> Customer<'a> {
         jobs.filter_map(|job| self.order(format!("job-{}-{job}", self.number))).collect()
     }
 
-    /// `None` if no answer came, and the request had no idempotency key under which to send it again.
+    /// `None` if nothing was promised: the answer says that the run is not stored, or none came and there is no
+    /// idempotency key under which to ask again.
     fn order(&mut self, job: String) -> Option<Promise> {
         let [in_background, has_key] = [(); 2].map(|()| self.random.random_bool(0.6));
         let mut steps: Vec<_> = (0..4).map(|_| *STEPS.choose(&mut self.random).unwrap()).collect();
@@ -71,6 +72,10 @@ impl<'a> Customer<'a> {
         };
         let was_accepted = answer.status == 202;
         let (ended, decisions) = see_through(self.fleet, answer.success().json(), || self.random.random_bool(0.7));
+        if items(&ended["warnings"]).iter().any(|warning| text(warning).contains("not stored")) {
+            assert!(!has_key && !was_accepted, "it could still go on: {ended}");
+            return None;
+        }
         Some(Promise { job, was_accepted, decisions, ended })
     }
 }

@@ -32,6 +32,13 @@ impl Fleet {
         })
     }
 
+    /// Waits until each replica has stored all that it holds back, which a report of usage does first.
+    pub fn settle(&self) {
+        for (replica, _) in &self.replicas {
+            eventually(|| replica.get("/v1/usage").status == 200);
+        }
+    }
+
     /// SIGKILL, and a new process.
     pub fn kill(&self, index: usize) {
         self.take_out(index, Cordon::restart);

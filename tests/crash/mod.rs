@@ -8,6 +8,7 @@ mod clients;
 mod cluster;
 mod fleet;
 mod outage;
+mod takeover;
 mod verdict;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,6 +31,11 @@ fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |value| value.parse().expect("a number"))
 }
 
+/// Keys of the `[server]` table.
+fn replica_settings(cluster: &Cluster) -> String {
+    format!("database_url = {:?}\nkey_file = {:?}\nlease_ms = {}", cluster.url, cluster.file("key"), LEASE.as_millis())
+}
+
 #[test]
 fn kills_lose_nothing_and_repeat_no_write() {
     let backend = Backend::start();
@@ -43,12 +49,7 @@ fn kills_lose_nothing_and_repeat_no_write() {
 #[ignore = "needs PostgreSQL"]
 fn replicas_on_postgres_outlast_kills_freezes_and_database_crashes() {
     let (backend, cluster) = (Backend::start(), Cluster::new());
-    let (url, key) = (&cluster.url, cluster.file("key"));
-    let fleet = Fleet::start(
-        3,
-        &backend,
-        &format!("database_url = {url:?}\nkey_file = {key:?}\nlease_ms = {}", LEASE.as_millis()),
-    );
+    let fleet = Fleet::start(3, &backend, &replica_settings(&cluster));
     under_load(&fleet, &backend, 12, |round, random| {
         fleet.kill(random.random_range(0..3));
         match round % 6 {

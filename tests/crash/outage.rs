@@ -33,16 +33,38 @@ fn rides_out(server: &str, take_away: impl FnOnce(&Cordon), bring_back: impl FnO
 }
 
 /// A limit of zero on the size of files fails every write to one, the service's log included.
-#[test]
 #[cfg(target_os = "linux")]
-fn a_full_disk_refuses_calls_before_they_are_sent() {
+fn set_disk_full(cordon: &Cordon, is_full: bool) {
     use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
     let usual = getrlimit(Resource::Fsize);
-    let limit = |cordon: &Cordon, current| {
-        prlimit(Pid::from_raw(cordon.pid().cast_signed()), Resource::Fsize, Rlimit { current, ..usual }).unwrap();
-    };
-    rides_out("", |cordon| limit(cordon, Some(0)), |cordon| limit(cordon, usual.current));
+    let limit = if is_full { Rlimit { current: Some(0), ..usual } } else { usual };
+    prlimit(Pid::from_raw(cordon.pid().cast_signed()), Resource::Fsize, limit).unwrap();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_refuses_calls_before_they_are_sent() {
+    rides_out("", |cordon| set_disk_full(cordon, true), |cordon| set_disk_full(cordon, false));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_a_crash_would_resume_does_not_end_before_the_store_knows() {
+    let cordon = Cordon::serve(fixture() + &tenant());
+    let keyed = cordon.with_header("idempotency-key", "k");
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| keyed.run("await fx.sleep({ until: 'go' }); await fx.book({})"));
+        eventually(|| !cordon.received("sleep").is_empty());
+        let path = format!("/v1/runs/{}", text(&cordon.get("/v1/runs").json()["items"][0]["id"]));
+        set_disk_full(&cordon, true);
+        cordon.write("go", "");
+        eventually(|| waiting.is_finished() || statuses(&cordon.get(&path).json()) == ["ok", "not_sent"]);
+        assert_eq!(cordon.get(&format!("{path}?wait_ms=200")).json()["status"], "running");
+        set_disk_full(&cordon, false);
+        let ended = waiting.join().unwrap();
+        assert_eq!((&ended["error"]["code"], &ended["warnings"]), (&json!("unavailable"), &json!([])));
+    });
 }
 
 #[test]

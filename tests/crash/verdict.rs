@@ -21,6 +21,7 @@ pub struct Tally {
 }
 
 pub fn check(fleet: &Fleet, backend: &Backend, promises: &[Promise]) -> Tally {
+    fleet.settle();
     let runs = end_all_runs(fleet);
     let arrivals = backend.arrivals();
     check_ledgers(&runs, &arrivals);

@@ -1,5 +1,8 @@
 //! What is left after SIGKILL.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::{decide, guarded, route};
 use crate::support::*;
 
@@ -59,6 +62,24 @@ fn a_decision_that_was_acknowledged_is_not_lost() {
     cordon.write("go", "");
     assert_eq!(cordon.wait(&run)["value"], 7);
     assert_eq!(cordon.value_with("return load('seen')", json!({"session": "s"})), 1);
+}
+
+#[test]
+fn a_webhook_that_was_down_is_told_after_a_restart() {
+    let is_up = Arc::new(AtomicBool::new(false));
+    let answers = is_up.clone();
+    let web = Web::start(move |_| Answer::status(if answers.load(Ordering::SeqCst) { 204 } else { 503 }));
+    let with_webhook = |path| guarded(&format!("webhook = '{}'\n", web.url(path)));
+    let cordon = Cordon::serve(with_webhook("/before"));
+    let run = cordon.run("await fx.cancel({})");
+    decide(&cordon, &run, 1, true).success();
+    cordon.wait(&run);
+    cordon.kill();
+    is_up.store(true, Ordering::SeqCst);
+    cordon.configure(with_webhook("/after"));
+    cordon.start();
+    let was_told = |event| web.seen_at("/after").iter().any(|told| told.json()["event"] == event);
+    eventually(|| was_told("run.paused") && was_told("run.ended"));
 }
 
 #[test]

@@ -57,6 +57,23 @@ fn a_run_that_times_out_in_the_queue_never_starts_and_frees_its_key() {
 }
 
 #[test]
+fn a_repeat_that_waits_for_a_queued_run_never_finds_it_gone() {
+    let cordon = serve("workers = 1\nqueue_timeout_ms = 500", "");
+    occupy(&cordon);
+    let keyed = cordon.with_header("idempotency-key", "k");
+    let replies = thread::scope(|scope| {
+        let racers = [0; 3].map(|_| scope.spawn(|| keyed.post("/v1/runs", json!({"code": "await fx.book({})"}))));
+        thread::sleep(std::time::Duration::from_millis(1500));
+        cordon.write("go", "");
+        racers.map(|racer| racer.join().unwrap())
+    });
+    // On a slow machine, one may time out before the next has come.
+    let (ran, refused): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.status == 200);
+    refused.iter().for_each(|reply| drop(reply.refused(503, "queue_timeout")));
+    assert_eq!(cordon.received("book").len(), ran.len().min(1));
+}
+
+#[test]
 fn one_thread_serves_any_number_of_waiting_and_spinning_runs() {
     let cordon = serve("threads = 1", "");
     let mut held: Vec<_> = (0..20).map(|_| occupy(&cordon)).collect();
@@ -74,6 +91,23 @@ fn hanging_up_cancels_the_run() {
     drop(connection);
     assert_eq!(cordon.value("return 1"), 1);
     eventually(|| items(&cordon.get("/v1/runs?status=cancelled").json()["items"]).len() == 1);
+}
+
+#[test]
+fn a_tenant_that_leaves_the_config_has_its_runs_cancelled() {
+    let cordon = serve("", &rival());
+    let staying = occupy(&cordon);
+    thread::scope(|scope| {
+        let leaving = scope.spawn(|| {
+            let limits = json!({"limits": {"timeout_ms": 120_000}});
+            cordon.with_token(RIVAL).run_with("await fx.sleep({ until: 'never' })", limits)
+        });
+        eventually(|| cordon.received("sleep").len() == 2);
+        cordon.configure(fixture() + &tenant());
+        cordon.signal(Signal::HUP);
+        assert_eq!(leaving.join().unwrap()["status"], "cancelled");
+    });
+    assert_eq!(status(&cordon, &staying), "running");
 }
 
 #[test]
@@ -105,8 +139,11 @@ fn what_the_host_holds_for_a_run_counts_too() {
 #[test]
 fn a_rate_binds_only_its_tenant() {
     let cordon = serve("", &format!("runs_per_second = 0.001\n{}", rival()));
-    cordon.value("1");
+    let keyed = |key| cordon.with_header("idempotency-key", key).post("/v1/runs", json!({"code": "1"}));
+    let first = keyed("first").success().json();
     cordon.post("/v1/runs", json!({"code": "1"})).refused(429, "rate_limited");
+    keyed("second").refused(429, "rate_limited");
+    assert_eq!(keyed("first").success().json()["id"], first["id"]);
     (0..3).for_each(|_| drop(cordon.with_token(RIVAL).value("1")));
 }
 

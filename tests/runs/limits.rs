@@ -69,20 +69,25 @@ fn arguments_may_nest_128_deep() {
 }
 
 #[test]
-fn results_have_a_limit_each_and_in_all() {
+fn results_have_a_limit_each_and_in_all_and_so_has_the_journal() {
     let mock =
         "[backends.m]\nkind = 'mock'\ntools.large.result_file = 'large.json'\ntools.huge.result_file = 'huge.json'\n";
-    let cordon = Cordon::new(mock.to_owned() + &tenant());
+    let cordon = Cordon::new("[pool]\nmemory_mb = 1024\n".to_owned() + mock + &fixture() + &tenant());
     // Space costs the guest nothing to hold, and counts like any other byte.
     cordon.write("large.json", format!("[{}]", " ".repeat((16 << 20) - 2)));
     cordon.write("huge.json", format!("[{}]", " ".repeat((16 << 20) - 1)));
     cordon.start();
-    let code = "const code = (call) => call.then(() => null, (error) => error.code), huge = await code(m.huge());
-                for (let n = 0; n < 20; n++) if (await code(m.large())) return [huge, n, await code(m.large())]";
-    assert_eq!(
-        cordon.value_with(code, json!({"limits": {"timeout_ms": 120_000}})),
-        json!(["too_large", 16, "too_large"])
-    );
+    // The arguments of a write are journalled even if they are invalid, and then nothing goes to disk.
+    let code = "const code = (call) => call.then(() => null, (error) => error.code);
+                text(await code(m.huge()));
+                let n = 0;
+                while (n < 20 && !(await code(m.large()))) n++;
+                text(`${n} ${await code(m.large())}`);
+                for (const filler = 'x'.repeat((4 << 20) - 4); ; ) await code(fx.book([filler]))";
+    let run = cordon.run_with(code, json!({"limits": {"timeout_ms": 120_000, "tool_calls": 60}}));
+    assert_eq!([&run["output"][0]["text"], &run["output"][1]["text"]], ["too_large", "16 too_large"]);
+    assert_eq!((&run["error"]["kind"], items(&run["calls"]).len()), (&json!("memory"), 19 + 32));
+    assert_contains(text(&run["error"]["message"]), "384 MiB");
 }
 
 #[test]

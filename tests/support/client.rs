@@ -2,16 +2,15 @@
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use reqwest::blocking::Response;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
-use super::{ACME, PATIENCE, eventually_some, text};
+use super::{ACME, PATIENCE, Port, eventually_some, text};
 
-/// Keeps no connection, since a port may pass from one service to the next.
+/// Keeps no connection, since a service may be restarted between two requests.
 static HTTP: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
     let builder = reqwest::blocking::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
     builder.pool_max_idle_per_host(0).timeout(PATIENCE).build().unwrap()
@@ -20,7 +19,7 @@ static HTTP: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
 /// Someone who calls the service: the headers that go with each of their requests.
 #[derive(Clone)]
 pub struct Client {
-    port: Arc<AtomicU16>,
+    port: Arc<Port>,
     headers: HeaderMap,
 }
 
@@ -39,19 +38,14 @@ pub struct Reply {
     pub text: String,
 }
 
-impl Default for Client {
-    fn default() -> Self {
-        Self { port: Arc::default(), headers: HeaderMap::new() }.with_token(ACME)
-    }
-}
-
 impl Client {
-    pub(super) fn point_at(&self, port: u16) {
-        self.port.store(port, Ordering::Relaxed);
+    /// Of a service that is yet to start on [`Self::port`].
+    pub(super) fn new() -> Self {
+        Self { port: Arc::new(Port::reserve()), headers: HeaderMap::new() }.with_token(ACME)
     }
 
     pub fn port(&self) -> u16 {
-        self.port.load(Ordering::Relaxed)
+        self.port.number()
     }
 
     pub fn url(&self, path: &str) -> String {

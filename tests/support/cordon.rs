@@ -12,7 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::group::Group;
-use super::{Client, eventually_some, fixture};
+use super::{Client, eventually, eventually_some, fixture};
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_cordon");
 const CONFIG: &str = "cordon.toml";
@@ -43,7 +43,7 @@ impl Cordon {
     /// With no config file, and not started.
     pub fn unconfigured() -> Self {
         let dir = tempfile::Builder::new().prefix("cordon-test-").tempdir().unwrap();
-        Self { service: Mutex::default(), client: Client::default(), env: Vec::new(), dir }
+        Self { service: Mutex::default(), client: Client::new(), env: Vec::new(), dir }
     }
 
     /// With a config, and not started. In the config, `@DIR@` stands for [`Self::dir`].
@@ -110,24 +110,20 @@ impl Cordon {
         complete(&mut self.command(words), stdin.as_ref())
     }
 
-    /// Starts `serve` on a free port and waits until it listens.
+    /// Starts `serve` and waits until it listens.
     #[track_caller]
     pub fn start(&self) {
-        self.start_with(&[]);
-    }
-
-    #[track_caller]
-    pub fn start_with(&self, options: &[&str]) {
         assert!(self.service().is_none(), "the service is already running");
-        let mut command = self.command(&["serve", "--listen", "127.0.0.1:0"]);
-        command.args(options).stdin(Stdio::null()).stdout(File::create(self.path("stdout")).unwrap());
+        let address = format!("127.0.0.1:{}", self.port());
+        let mut command = self.command(&["serve", "--listen", &address]);
+        command.stdin(Stdio::null()).stdout(File::create(self.path("stdout")).unwrap());
         command.stderr(File::options().create(true).append(true).open(self.path("stderr")).unwrap());
         let group = Group::new(self.dir());
         let mut service = Service { process: group.spawn(&mut command), _group: group };
-        self.client.point_at(eventually_some(|| {
+        eventually(|| {
             assert!(service.process.try_wait().unwrap().is_none(), "serve ended:\n{}", self.stderr());
-            self.stdout().split_once("listening on http://127.0.0.1:")?.1.split_once('\n')?.0.trim().parse().ok()
-        }));
+            self.stdout().contains(&format!("listening on http://{address}\n"))
+        });
         *self.service() = Some(service);
     }
 
@@ -161,7 +157,7 @@ impl Cordon {
         self.service().take();
     }
 
-    /// Kills it, and starts it over the same data. Clients follow it to its new port.
+    /// Kills it, and starts it over the same data.
     #[track_caller]
     pub fn restart(&self) {
         self.kill();

@@ -14,6 +14,7 @@ mod fixture;
 mod group;
 mod mcp;
 mod rotating;
+mod port;
 mod web;
 
 use std::sync::LazyLock;
@@ -27,6 +28,7 @@ pub use self::cordon::{Cordon, Output};
 pub use self::fixture::{Fixture, RemoteFixture};
 pub use self::mcp::{PIXEL, text_of, tool_call};
 pub use self::rotating::RotatingApi;
+pub use self::port::Port;
 pub use self::web::{Answer, Seen, Web};
 
 pub const ACME: &str = "acme-token-for-tests-5f1c0b7e9d2a4c68";

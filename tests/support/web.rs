@@ -1,5 +1,6 @@
 //! A loopback web server that records what it is sent.
 
+use std::mem::ManuallyDrop;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
@@ -9,6 +10,8 @@ use axum::http::HeaderMap;
 use axum::response::Response;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
+
+use super::Port;
 
 /// Stops listening when dropped.
 pub struct Web {
@@ -33,14 +36,10 @@ pub struct Answer(Response);
 impl Web {
     /// Each request gets a thread, so `handler` may block.
     pub fn start(handler: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
-        Self::start_on(0, handler)
-    }
-
-    /// On the port of a server that has gone, to bring it back.
-    pub fn start_on(port: u16, handler: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
+        // The port is never given up, since a service may still call it after this server is dropped.
+        let port = ManuallyDrop::new(Port::reserve()).number();
         let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
         listener.set_nonblocking(true).unwrap();
-        let port = listener.local_addr().unwrap().port();
         let seen = Arc::<Mutex<Vec<Seen>>>::default();
         let (log, handler) = (seen.clone(), Arc::new(handler));
         let app = axum::Router::new().fallback(async move |request: Request| {

@@ -85,8 +85,9 @@ impl Recorder {
         self.commit_now(Some(save))
     }
 
-    /// Waits until all that was queued is on disk.
+    /// Waits until all that was queued is on disk. While the store is away it fails at once, and queues nothing.
     pub async fn flush(&self) -> StoreResult<()> {
+        self.check_health()?;
         if self.0.backlog.load(Relaxed) > 0 {
             self.commit_now(None).first_try().await?;
         }
@@ -96,6 +97,10 @@ impl Recorder {
     /// False from a failed commit until the next good one.
     pub fn is_healthy(&self) -> bool {
         self.0.fault.borrow().is_none()
+    }
+
+    pub(crate) fn check_health(&self) -> StoreResult<()> {
+        self.0.fault.borrow().clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn is_behind(&self) -> bool {

@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 
 use crate::schema;
 use crate::sql::{Engine, Lane, Mode, Sql};
-use crate::tables::{audit, batch, calls, directory, erasure, leases, retention, runs, sessions, usage};
+use crate::tables::{audit, batch, calls, directory, erasure, leases, notices, retention, runs, sessions, usage};
 
 /// How long a node counts as alive before its first heartbeat.
 const FIRST_LEASE: Duration = Duration::from_secs(30);
@@ -86,6 +86,11 @@ impl RunStore for SqlStore {
     async fn claim(&self, run: RunId) -> StoreResult<Option<u64>> {
         let node = self.node;
         self.write(move |sql| leases::claim(sql, node, run)).await
+    }
+
+    async fn claim_ended(&self, run: RunId) -> StoreResult<Option<u64>> {
+        let node = self.node;
+        self.write(move |sql| leases::claim_ended(sql, node, run)).await
     }
 
     async fn run(&self, run: RunId) -> StoreResult<Option<StoredRun>> {
@@ -227,6 +232,24 @@ impl DirectoryStore for SqlStore {
         let (key_id, nonce) = (key_id.to_owned(), nonce.to_owned());
         self.transact(Mode::LazyWrite, Lane::Common, move |sql| directory::use_nonce(sql, &key_id, &nonce, expires))
             .await
+    }
+}
+
+/// None of these waits for the disk. At worst, a webhook is told twice.
+#[async_trait]
+impl NoticeStore for SqlStore {
+    async fn due_notices(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Notice>> {
+        self.read(move |sql| notices::due(sql, now, limit)).await
+    }
+
+    async fn postpone_notice(&self, notice: &Notice, until: UnixMs) -> StoreResult<bool> {
+        let notice = notice.clone();
+        self.transact(Mode::LazyWrite, Lane::Common, move |sql| notices::postpone(sql, &notice, until)).await
+    }
+
+    async fn delete_notice(&self, notice: &Notice) -> StoreResult<()> {
+        let notice = notice.clone();
+        self.transact(Mode::LazyWrite, Lane::Common, move |sql| notices::delete(sql, &notice)).await
     }
 }
 

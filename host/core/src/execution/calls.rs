@@ -49,7 +49,8 @@ impl Execution {
             if state.playback.has_made_all_calls() && state.journal.usage.tool_calls >= limit {
                 state.calls_past_limit += 1;
                 if state.calls_past_limit <= MAX_AUDITED_PAST_LIMIT && !state.playback.is_replaying() {
-                    self.audit_call(None, &tool, &digest, CallStatus::NotSent, None, None);
+                    let refused = AuditedCall { id: None, purpose: None, tool: &tool, digest: &digest };
+                    self.audit(refused, CallStatus::NotSent, None, None);
                 }
                 return Ok(Err(past_call_limit(limit)));
             }
@@ -137,7 +138,7 @@ impl Execution {
         let mut state = self.state.lock();
         let Some(line) = state.unsettled(call.id).filter(|line| line.waits_for.is_none()).cloned() else { return };
         self.append(&mut state, Entry::Waiting { call: call.id, waits_for });
-        self.audit_call(Some(call), &line.tool, &line.digest, CallStatus::Pending, None, None);
+        self.audit(AuditedCall::of(&line, Some(call)), CallStatus::Pending, None, None);
         let created = now_ms();
         let expires = created.saturating_add_unsigned(self.head.limits.pause_timeout_ms);
         let arguments = line.arguments.unwrap_or_default();
@@ -152,7 +153,7 @@ impl Execution {
             let mut state = self.state.lock();
             let line = state.unsettled(call.id).cloned().ok_or_else(|| not_sent("the run has ended"))?;
             self.append(&mut state, Entry::Sending(call.id));
-            self.audit_call(Some(call), &line.tool, &line.digest, CallStatus::Running, line.arguments, None);
+            self.audit(AuditedCall::of(&line, Some(call)), CallStatus::Running, line.arguments.clone(), None);
             self.save_from(&mut state, Step::Continue(RunStatus::Running), None)
         };
         match receipt.first_try().await {
@@ -220,27 +221,13 @@ impl Execution {
         let Verdict { status, outcome, model_usage } = verdict;
         let call = state.open_calls.get(&id).map(Arc::as_ref);
         let duration_ms = call.map_or(0.0, |call| millis(call.opened.elapsed()));
-        let event =
-            CallAudit { id: Some(id), purpose: call.map(|call| &call.purpose), tool: &line.tool, digest: &line.digest };
-        self.audit(event, status, line.arguments.clone().filter(|_| line.sending), outcome.as_ref().ok().cloned());
+        let sent = line.arguments.clone().filter(|_| line.sending);
+        self.audit(AuditedCall::of(line, call), status, sent, outcome.as_ref().ok().cloned());
         self.append(state, Entry::Settled(Settlement { call: id, status, outcome, duration_ms, model_usage }));
     }
 
-    fn audit_call(
-        &self,
-        call: Option<&OpenCall>,
-        tool: &str,
-        digest: &str,
-        status: CallStatus,
-        sent: Option<Json>,
-        result: Option<Payload>,
-    ) {
-        let event = CallAudit { id: call.map(|call| call.id), purpose: call.map(|call| &call.purpose), tool, digest };
-        self.audit(event, status, sent, result);
-    }
-
     /// `sent` is what a write really carried, which a hook may have changed.
-    fn audit(&self, call: CallAudit<'_>, status: CallStatus, sent: Option<Json>, result: Option<Payload>) {
+    fn audit(&self, call: AuditedCall<'_>, status: CallStatus, sent: Option<Json>, result: Option<Payload>) {
         let actor = match call.purpose {
             Some(Purpose::Undo { actor, .. }) => actor.clone(),
             _ => self.head.principal.actor.clone(),
@@ -263,11 +250,18 @@ impl Execution {
     }
 }
 
-struct CallAudit<'a> {
+struct AuditedCall<'a> {
     id: Option<CallId>,
     purpose: Option<&'a Purpose>,
     tool: &'a str,
     digest: &'a str,
+}
+
+impl<'a> AuditedCall<'a> {
+    /// A call that a dead process made is no longer `open`.
+    fn of(line: &'a LedgerLine, open: Option<&'a OpenCall>) -> Self {
+        Self { id: Some(line.id), purpose: open.map(|call| &call.purpose), tool: &line.tool, digest: &line.digest }
+    }
 }
 
 impl State {

@@ -80,14 +80,18 @@ impl Execution {
 
     async fn store_ending(&self, status: RunStatus) -> Departure {
         let (mut document, receipt) = self.save_ending(status);
-        if let Some(mut receipt) = receipt {
-            match receipt.first_try().await {
-                Ok(Saved::Lost) if self.state.lock().journal.outlives_its_request() => return Departure::Gone,
-                Ok(_) => {}
-                Err(_) => {
-                    document.run.warnings.push("the run is not stored yet, because the store takes no writes".into())
-                }
-            }
+        let can_go_on = self.state.lock().journal.outlives_its_request();
+        let saved = match receipt {
+            // Until its end is stored, a crash would let it go on, and send what its caller was told had not been sent.
+            Some(receipt) if can_go_on => Ok(receipt.eventually().await),
+            Some(mut receipt) => receipt.first_try().await,
+            None => Ok(Saved::Done),
+        };
+        match saved {
+            Ok(Saved::Lost) if can_go_on => return Departure::Gone,
+            Ok(Saved::Lost) => return Departure::Superseded(document),
+            Ok(_) => {}
+            Err(_) => document.run.warnings.push("the run is not stored yet, because the store takes no writes".into()),
         }
         self.state.lock().status = status;
         if self.billed.is_none() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::clock::sleep_until;
-use super::output::check_image;
+use super::output::check_item;
 use super::{Execution, State, Stop};
 use crate::Json;
 use crate::catalog::Question;
@@ -87,16 +87,13 @@ impl Host for LiveHost {
     }
 
     fn log(&self, level: Level, message: String) -> Result<(), Halt> {
-        self.0.emit(message, |message| Entry::Logged(Log { level, message, timestamp: iso(now_ms()) }))
+        self.0.emit(Entry::Logged(Log { level, message, timestamp: iso(now_ms()) }))
     }
 
     fn output(&self, item: Output) -> Result<Result<(), String>, Halt> {
-        match item {
-            Output::Text { text } => self.0.emit(text, |text| Entry::Output(Output::Text { text })).map(Ok),
-            Output::Image { data, mime_type } => match check_image(&data, &mime_type) {
-                Ok(()) => self.0.emit(data, |data| Entry::Output(Output::Image { data, mime_type })).map(Ok),
-                refused => Ok(refused),
-            },
+        match check_item(&item) {
+            Ok(()) => self.0.emit(Entry::Output(item)).map(Ok),
+            refused => Ok(refused),
         }
     }
 
@@ -182,11 +179,11 @@ impl Execution {
         }
     }
 
-    fn emit(&self, text: String, entry: impl FnOnce(String) -> Entry) -> Result<(), Halt> {
+    fn emit(&self, entry: Entry) -> Result<(), Halt> {
         let mut state = self.enter()?;
-        state.output.count_item(&text).map_err(|error| self.fail(*error))?;
+        state.output.count_item(entry.emitted().unwrap_or_default()).map_err(|error| self.fail(*error))?;
         if !state.playback.has_emission() {
-            self.append(&mut state, entry(text));
+            self.append(&mut state, entry);
         }
         Ok(())
     }

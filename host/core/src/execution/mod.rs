@@ -166,9 +166,8 @@ impl Execution {
         self.state.lock().signals_seen
     }
 
-    /// Whether the run's end is news to someone who was told to come back for it.
-    pub fn owes_webhook(&self) -> bool {
-        self.billed.is_none() && self.state.lock().journal.was_acknowledged()
+    pub fn was_acknowledged(&self) -> bool {
+        self.state.lock().journal.was_acknowledged()
     }
 
     fn warn(&self, warning: String) {
@@ -200,6 +199,10 @@ impl Execution {
             journal: None,
             pending: Vec::new(),
             step,
+            // An end is news only the first time, and to someone who was told to come back for it.
+            leaves_notice: self.tenant.config.webhook.is_some()
+                && self.billed.is_none()
+                && state.journal.was_acknowledged(),
         }
     }
 

@@ -1,9 +1,11 @@
 //! Bounds on all that a guest hands to the host for the caller to see.
 
 use crate::Json;
+use crate::journal::Ending;
 use crate::json::nests_too_deep;
 use crate::limits::{MAX_JSON_DEPTH, MAX_OUTPUT_CHARS, MAX_OUTPUT_ITEMS};
-use crate::run::{ErrorKind, RunError};
+use crate::run::{ErrorKind, Output, RunError};
+use crate::sandbox::Outcome;
 use crate::text::clip;
 
 const MAX_MESSAGE_CHARS: usize = 8000;
@@ -26,7 +28,19 @@ impl OutputMeter {
         self.count_chars(text)
     }
 
-    pub fn take_value(&mut self, text: String) -> Result<Json, Box<RunError>> {
+    /// How a script ended by itself. `None` if the host halted it.
+    pub fn take_outcome(&mut self, outcome: Outcome, code: &str) -> Option<Ending> {
+        match outcome {
+            Outcome::Returned(text) => {
+                Some(self.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed))
+            }
+            Outcome::Exited => Some(Ending::Completed(Json::null())),
+            Outcome::Failed(error) => Some(Ending::Failed(present_error(error, code))),
+            Outcome::Halted => None,
+        }
+    }
+
+    fn take_value(&mut self, text: String) -> Result<Json, Box<RunError>> {
         self.count_chars(&text)?;
         if nests_too_deep(text.as_bytes()) {
             return Err(past_limit(format!("the value is nested more than {MAX_JSON_DEPTH} deep")));
@@ -48,7 +62,14 @@ fn past_limit(what: String) -> Box<RunError> {
     Box::new(ErrorKind::OutputLimit.because(format!("{what}; return only what is needed")))
 }
 
-pub fn check_image(data: &str, mime_type: &str) -> Result<(), String> {
+pub fn check_item(item: &Output) -> Result<(), String> {
+    match item {
+        Output::Text { .. } => Ok(()),
+        Output::Image { data, mime_type } => check_image(data, mime_type),
+    }
+}
+
+fn check_image(data: &str, mime_type: &str) -> Result<(), String> {
     let is_token = |text: &str| {
         (1..64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b".+-".contains(&b))
     };

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::calls::{identify, past_call_limit};
-use super::output::{OutputMeter, check_image, present_error};
+use super::output::{OutputMeter, check_item};
 use super::session::Session;
 use crate::Json;
 use crate::catalog::Question;
@@ -15,7 +15,7 @@ use crate::journal::{Ending, Entry, Journal, Playback, Seen};
 use crate::keyring::Keyring;
 use crate::run::{CallId, ErrorKind, Level, Output, ToolFailure};
 use crate::runner::{Replay, Services};
-use crate::sandbox::{ClockReading, Event, Halt, Host, Outcome};
+use crate::sandbox::{ClockReading, Event, Halt, Host};
 
 /// On top of the time that the run took, for a slower or busier machine.
 const GRACE: Duration = Duration::from_secs(60);
@@ -49,14 +49,11 @@ pub async fn replay(services: &Services, journal: Journal) -> Option<Replay> {
     let outcome = tokio::time::timeout(limit, guest.output()).await.ok().flatten();
 
     let mut state = host.state.lock();
-    let ending = match outcome {
-        _ if host.was_struck => recorded.clone(),
-        Some(Outcome::Returned(text)) => {
-            state.output.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed)
-        }
-        Some(Outcome::Exited) => Ending::Completed(Json::null()),
-        Some(Outcome::Failed(error)) => Ending::Failed(present_error(error, &head.request.code)),
-        Some(Outcome::Halted) | None => Ending::Failed(ErrorKind::Interrupted.because("the replay was stopped")),
+    let ending = if host.was_struck {
+        recorded.clone()
+    } else {
+        let ending = outcome.and_then(|outcome| state.output.take_outcome(outcome, &head.request.code));
+        ending.unwrap_or_else(|| Ending::Failed(ErrorKind::Interrupted.because("the replay was stopped")))
     };
     let mut run = host.journal.view(recorded.status(), Seen::default(), |_| false).into_cut();
     let divergence = state.divergence.take().or_else(|| state.left_undone()).or_else(|| compare(&ending, &recorded));
@@ -162,12 +159,9 @@ impl Host for ReplayHost {
     }
 
     fn output(&self, item: Output) -> Result<Result<(), String>, Halt> {
-        match item {
-            Output::Text { text } => self.emit(&text).map(Ok),
-            Output::Image { data, mime_type } => match check_image(&data, &mime_type) {
-                Ok(()) => self.emit(&data).map(Ok),
-                refused => Ok(refused),
-            },
+        match check_item(&item) {
+            Ok(()) => self.emit(item.content()).map(Ok),
+            refused => Ok(refused),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::pool::{Place, Worker};
 use crate::run::{CallStatus, ErrorKind, RunStatus};
 use crate::sandbox::Outcome;
 use crate::store::{Saved, Step, StoreResult};
-use crate::{Json, Refusal, RefusalCode};
+use crate::{Refusal, RefusalCode};
 
 /// Replay is bounded by the fuel in the journal. This only catches one that has gone astray, or is starved.
 const REPLAY_GRACE: Duration = Duration::from_secs(60);
@@ -33,6 +33,8 @@ pub enum Departure {
     Refused(Refusal),
     /// It was handed over, taken over or erased.
     Gone,
+    /// The same, for a run that cannot go on elsewhere. This is how it ended here, for want of what the store says.
+    Superseded(Document),
 }
 
 enum Stretch {
@@ -55,7 +57,7 @@ impl Execution {
         let worker = match self.wait_for_worker(entrance).await {
             Ok(Some(worker)) => worker,
             Ok(None) => return self.stopped(),
-            Err(refusal) => return Stretch::Leaves(Box::new(Departure::Refused(refusal))),
+            Err(refusal) => return Stretch::Leaves(Box::new(self.withdraw(refusal).await)),
         };
         while let Err(error) = self.open_session().await {
             // A run that has been acknowledged waits for the store to come back.
@@ -90,7 +92,7 @@ impl Execution {
     /// `None` if the run was stopped first.
     async fn wait_for_worker(&self, entrance: Entrance) -> Result<Option<Worker>, Refusal> {
         let deadline = entrance.timeout.and_then(|timeout| self.entered.checked_add(timeout));
-        let can_move = self.state.lock().journal.was_acknowledged() && self.services.keeps_house;
+        let can_move = self.was_acknowledged() && self.services.keeps_house;
         let mut granted = std::pin::pin!(entrance.place.worker());
         let worker = loop {
             self.read_signals().await;
@@ -113,6 +115,15 @@ impl Execution {
             self.save_from(&mut state, Step::Continue(RunStatus::Running), None);
         }
         Ok(Some(worker))
+    }
+
+    /// Frees the idempotency key of a run that never started, unless a repeated request has been given the run.
+    async fn withdraw(&self, refusal: Refusal) -> Departure {
+        let is_stored = self.state.lock().journal.is_stored();
+        if is_stored && matches!(self.save(Step::Discard).first_try().await, Ok(Saved::Signalled | Saved::Lost)) {
+            return Departure::Gone;
+        }
+        Departure::Refused(refusal)
     }
 
     async fn open_session(&self) -> StoreResult<()> {
@@ -171,10 +182,9 @@ impl Execution {
         self.leave_sandbox();
         match (paused, outcome) {
             (Some(document), _) => Stretch::Leaves(Box::new(Departure::Paused(document))),
-            (None, Some(Outcome::Halted) | None) => self.stopped(),
             // The sandbox reports running out of the day's fuel as it would the run's own.
             (None, Some(Outcome::Failed(_))) if self.stop.is_set() => self.stopped(),
-            (None, Some(outcome)) => Stretch::Ends(self.ending_of(outcome)),
+            (None, outcome) => outcome.and_then(|it| self.ending_of(it)).map_or_else(|| self.stopped(), Stretch::Ends),
         }
     }
 
@@ -197,18 +207,11 @@ impl Execution {
         self.memory.release(std::mem::take(&mut state.guest_bytes) + std::mem::take(&mut state.stack_bytes));
     }
 
-    fn ending_of(&self, outcome: Outcome) -> Ending {
+    /// `None` if the host halted the script.
+    fn ending_of(&self, outcome: Outcome) -> Option<Ending> {
         let mut state = self.state.lock();
-        if let Err(how) = state.playback.check_finished() {
-            return Ending::Failed(divergence(&how));
-        }
-        match outcome {
-            Outcome::Returned(text) => {
-                state.output.take_value(text).map_or_else(|error| Ending::Failed(*error), Ending::Completed)
-            }
-            Outcome::Failed(error) => Ending::Failed(present_error(error, &self.head.request.code)),
-            Outcome::Exited | Outcome::Halted => Ending::Completed(Json::null()),
-        }
+        let ending = state.output.take_outcome(outcome, &self.head.request.code)?;
+        Some(state.playback.check_finished().map_or_else(|how| Ending::Failed(divergence(&how)), |()| ending))
     }
 
     fn stopped(&self) -> Stretch {

@@ -96,8 +96,8 @@ impl Entry {
     /// The content of a log line or an output item.
     pub fn emitted(&self) -> Option<&str> {
         match self {
-            Self::Logged(Log { message: text, .. })
-            | Self::Output(Output::Text { text } | Output::Image { data: text, .. }) => Some(text),
+            Self::Logged(log) => Some(&log.message),
+            Self::Output(item) => Some(item.content()),
             _ => None,
         }
     }

@@ -179,6 +179,14 @@ pub enum Output {
     },
 }
 
+impl Output {
+    /// The text, or an image's base64.
+    pub fn content(&self) -> &str {
+        let (Self::Text { text: content } | Self::Image { data: content, .. }) = self;
+        content
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     pub fuel: u64,

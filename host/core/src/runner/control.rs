@@ -77,8 +77,8 @@ impl Runner {
             viewer.check_role(&[Role::Approve], "undo a write that needed approval: that takes an approver's token")?;
         }
         self.audit_change(viewer, &tenant, "run.undo", id.to_string());
-        let (run, _claiming) =
-            self.0.claim(id).await?.ok_or_else(|| conflict("the run is being undone already".into()))?;
+        let claimed = self.0.claim(id, self.0.store.claim_ended(id)).await?;
+        let (run, _claiming) = claimed.ok_or_else(|| conflict("the run is being undone already".into()))?;
         let actor = viewer.actor().to_owned();
         match self.0.attend(run, async move |run| run.undo(&actor).await).await {
             Ok(Departure::Ended(document)) => Ok(document.into_cut()),

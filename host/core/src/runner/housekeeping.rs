@@ -1,4 +1,5 @@
-//! What a process does by the clock: keeping its lease, taking up what others left, and applying retention.
+//! What a process does by the clock: keeping its lease, taking up what others left, sending webhooks and
+//! applying retention.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -24,12 +25,26 @@ impl Services {
         let beat = BEAT.min(lease / 4);
         let strays = Arc::default();
         self.repeat("heartbeat", beat, beat, move |services| services.beat(lease, Arc::clone(&strays)));
+        self.repeat("tenants", beat, beat, Self::cancel_tenantless);
         self.repeat("expiry", beat, beat, Self::expire_calls);
         self.repeat("adoption", if self.keeps_house { Duration::ZERO } else { beat }, beat, Self::adopt_orphans);
         if self.keeps_house {
             self.repeat("retention", Duration::ZERO, SWEEP, Self::sweep);
         }
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(self.clone().start_webhooks()));
         Ok(())
+    }
+
+    /// A command sends none until a run of its own has something to tell.
+    async fn start_webhooks(self: Arc<Self>) {
+        if !self.keeps_house {
+            self.has_notice.notified().await;
+        }
+        self.repeat("webhooks", Duration::ZERO, Duration::ZERO, |services| async move {
+            let outcome = services.send_notices(AT_ONCE).await;
+            let _ = tokio::time::timeout(BEAT, services.has_notice.notified()).await;
+            outcome
+        });
     }
 
     fn repeat<F: Future<Output = StoreResult<()>> + Send>(
@@ -71,7 +86,11 @@ impl Services {
             }
         }
         *strays.lock() = astray;
-        // A tenant that another replica erased has runs here that the store has never heard of.
+        Ok(())
+    }
+
+    /// Cancels the runs of a tenant that has left the config file, or that another replica has erased.
+    async fn cancel_tenantless(self: Arc<Self>) -> StoreResult<()> {
         for run in self.live_runs() {
             if self.directory.tenant(&run.head.tenant).is_none() {
                 run.stop.set(Stop::Cancelled);

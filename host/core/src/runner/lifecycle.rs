@@ -1,9 +1,7 @@
 //! How runs come to this process and leave it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::Services;
@@ -12,11 +10,8 @@ use crate::execution::{Claim, Departure, Entrance, Execution, Stop};
 use crate::grants::Globs;
 use crate::journal::{Document, Head, Journal};
 use crate::run::RunId;
-use crate::store::{Step, StoreError, StoreResult};
+use crate::store::{StoreError, StoreResult};
 use crate::tenants::{Caller, Tenant};
-
-const WEBHOOK_DEADLINE: Duration = Duration::from_secs(10);
-const WEBHOOK_DELAYS_MS: [u64; 8] = [0, 500, 2000, 5000, 15_000, 60_000, 300_000, 900_000];
 
 /// Keeps other tasks of this process from claiming a run.
 pub(super) struct Claiming(Arc<Services>, RunId);
@@ -43,19 +38,16 @@ impl Services {
         let (services, work) = (self.clone(), work(run.clone()));
         self.tasks.spawn(async move {
             let departure = work.await;
-            services.see_off(&run, &departure).await;
+            services.see_off(&run, &departure);
             let _ = sender.send(departure);
         });
         receiver
     }
 
-    async fn see_off(self: &Arc<Self>, run: &Execution, departure: &Departure) {
+    fn see_off(self: &Arc<Self>, run: &Execution, departure: &Departure) {
         let head = &run.head;
         if let Departure::Refused(refusal) = departure {
             self.observer.run_refused(&head.tenant, refusal.code);
-            if head.request.idempotency.is_some() {
-                let _ = run.save(Step::Discard).first_try().await;
-            }
         }
         let is_paused = matches!(departure, Departure::Paused(_));
         {
@@ -66,10 +58,8 @@ impl Services {
             }
         }
         run.left.cancel();
-        match departure {
-            Departure::Paused(_) => self.send_webhook(run, "run.paused"),
-            Departure::Ended(_) if run.owes_webhook() => self.send_webhook(run, "run.ended"),
-            _ => {}
+        if run.tenant.config.webhook.is_some() && run.was_acknowledged() {
+            self.has_notice.notify_one();
         }
         // An answer may have come between the pause and now.
         if is_paused && run.is_signalled() {
@@ -104,7 +94,7 @@ impl Services {
         if self.draining.is_cancelled() {
             return;
         }
-        match self.claim(id).await {
+        match self.claim(id, self.store.claim(id)).await {
             Ok(Some((run, _claiming))) => {
                 self.roster.lock().own_paused.remove(&id);
                 let place = self.pool.reenter(&run.tenant, self.directory.has_several_tenants());
@@ -115,12 +105,16 @@ impl Services {
         }
     }
 
-    /// `None` if another task or node has the run, or it kept no journal.
-    pub(super) async fn claim(self: &Arc<Self>, id: RunId) -> StoreResult<Option<(Arc<Execution>, Claiming)>> {
+    /// `take` claims the run in the store. `None` if that gives no fence, or another task has the run.
+    pub(super) async fn claim(
+        self: &Arc<Self>,
+        id: RunId,
+        take: impl Future<Output = StoreResult<Option<u64>>>,
+    ) -> StoreResult<Option<(Arc<Execution>, Claiming)>> {
         let Some(claiming) = self.begin_claim(id) else { return Ok(None) };
         // A claim raises the fence, which would void any save of this run that is still on its way.
         self.recorder.flush().await?;
-        let Some(fence) = self.store.claim(id).await? else { return Ok(None) };
+        let Some(fence) = take.await? else { return Ok(None) };
         let (Some(stored), Some(journal)) = (self.store.run(id).await?, self.journal(id).await?) else {
             return Ok(None);
         };
@@ -150,25 +144,5 @@ impl Services {
             principal.allow = Some(Globs::default());
         }
         Ok(Caller { tenant, principal })
-    }
-
-    fn send_webhook(self: &Arc<Self>, run: &Execution, event: &'static str) {
-        let Some(url) = run.tenant.config.webhook.clone() else { return };
-        let (services, tenant, head) = (self.clone(), run.tenant.clone(), &run.head);
-        let body =
-            json!({ "event": event, "run_id": head.id, "tenant": head.tenant, "subject": head.principal.subject });
-        let body = body.to_string().into_bytes();
-        self.tasks.spawn(async move {
-            for delay in WEBHOOK_DELAYS_MS.map(Duration::from_millis) {
-                let is_last_try = services.draining.run_until_cancelled(tokio::time::sleep(delay)).await.is_none();
-                let posted = services.hooks.post(&url, tenant.config.hook_secret.as_ref(), body.clone());
-                match tokio::time::timeout(WEBHOOK_DEADLINE, posted).await {
-                    Ok(Ok(_)) => return,
-                    _ if is_last_try => break,
-                    _ => {}
-                }
-            }
-            tracing::warn!(tenant = tenant.name, event, "a webhook was not delivered");
-        });
     }
 }

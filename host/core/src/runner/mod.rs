@@ -8,12 +8,14 @@ mod options;
 mod read;
 mod submit;
 mod validation;
+mod webhook;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -58,6 +60,8 @@ pub(crate) struct Services {
     roster: Mutex<Roster>,
     /// The tasks that a drain waits for.
     tasks: TaskTracker,
+    /// A run of this process has left a notice for a webhook.
+    has_notice: Notify,
     stopped: CancellationToken,
 }
 
@@ -86,6 +90,7 @@ impl Runner {
             server: config.server.clone(),
             roster: Mutex::default(),
             tasks: TaskTracker::new(),
+            has_notice: Notify::new(),
             stopped: CancellationToken::new(),
         });
         services.start_housekeeping().await?;

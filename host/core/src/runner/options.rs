@@ -2,17 +2,26 @@
 
 use serde::Deserialize;
 
+use crate::request::RunRequest;
 use crate::run::{ErrorKind, RunError};
 
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
-pub struct Options {
-    pub timeout_ms: Option<u64>,
-    pub max_output_tokens: Option<u64>,
+struct Options {
+    timeout_ms: Option<u64>,
+    max_output_tokens: Option<u64>,
+}
+
+/// The line overrules the request's own fields. A bad one gives the error that its run fails with, before it starts.
+pub fn apply(request: &mut RunRequest) -> Result<(), Box<RunError>> {
+    let options = read(&request.code)?;
+    request.limits.timeout_ms = options.timeout_ms.or(request.limits.timeout_ms);
+    request.max_output_tokens = options.max_output_tokens.or(request.max_output_tokens);
+    Ok(())
 }
 
 /// Reads the first line that is not blank or the opening of a Markdown fence. The guest refuses one that comes later.
-pub fn read(code: &str) -> Result<Options, Box<RunError>> {
+fn read(code: &str) -> Result<Options, Box<RunError>> {
     let mut lines =
         code.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..).filter(|(text, _)| !text.is_empty());
     let first = match lines.next() {

@@ -9,7 +9,7 @@ use super::{Runner, Services, options, validation};
 use crate::execution::{Departure, Entrance, Execution, Stop, StopSignal};
 use crate::journal::{Head, Journal, Seen};
 use crate::request::RunRequest;
-use crate::run::{Run, RunError, RunId, RunStatus};
+use crate::run::{Run, RunId, RunStatus};
 use crate::store::{Saved, Step};
 use crate::tenants::{Caller, Role, Viewer};
 use crate::time::now_ms;
@@ -36,7 +36,7 @@ impl Runner {
         submitted.inspect_err(|refusal| self.0.observer.run_refused(&tenant.name, refusal.code))
     }
 
-    async fn try_to_submit(&self, caller: Caller, request: RunRequest) -> Result<RunHandle, Refusal> {
+    async fn try_to_submit(&self, caller: Caller, mut request: RunRequest) -> Result<RunHandle, Refusal> {
         let services = &self.0;
         let viewer = Viewer::Caller(caller.clone());
         viewer.check_role(&[Role::Run], "start runs")?;
@@ -47,12 +47,13 @@ impl Runner {
         if services.recorder.is_behind() {
             services.recorder.flush().await?;
         }
+        let fault = options::apply(&mut request).err();
         let admitted = services.admit(&caller, &request).await;
         // A repeated request gets its run back even when a new one would be refused.
         if let (Err(refusal), None) = (&admitted, &request.idempotency) {
             return Err(refusal.clone());
         }
-        let (journal, fault) = begin_journal(&caller, request);
+        let journal = begin_journal(&caller, request);
         let is_stored_first = journal.outlives_its_request();
         let run = Execution::new(services.clone(), &caller, journal, None);
         if let Some(fault) = fault {
@@ -92,9 +93,7 @@ impl Services {
         let full =
             || RefusalCode::QueueFull.because(format!("this tenant already has {} runs waiting", pool.config.queue));
         let place = pool.enter(tenant, self.directory.has_several_tenants()).ok_or_else(full)?;
-        let own_timeout =
-            options::read(&request.code).ok().and_then(|options| options.timeout_ms).or(request.limits.timeout_ms);
-        let timeout_ms = pool.config.queue_timeout_ms.min(own_timeout.unwrap_or(u64::MAX));
+        let timeout_ms = pool.config.queue_timeout_ms.min(request.limits.timeout_ms.unwrap_or(u64::MAX));
         Ok(Entrance { place, timeout: (!request.background).then(|| Duration::from_millis(timeout_ms)) })
     }
 
@@ -103,33 +102,29 @@ impl Services {
         run: Arc<Execution>,
         admitted: Result<Entrance, Refusal>,
     ) -> Result<Accepted, Refusal> {
+        // A save that is queued now would be made later, and a crash before its discard would start a refused run.
+        self.recorder.check_health()?;
         let _claiming = self.begin_claim(run.head.id);
-        let saved = run.save(Step::Continue(RunStatus::Queued)).first_try().await;
-        let refusal = match (saved, admitted) {
-            (Ok(Saved::Duplicate { run: earlier, fingerprint }), _) => {
+        let step = if admitted.is_ok() { Step::Continue(RunStatus::Queued) } else { Step::Discard };
+        match run.save(step).first_try().await {
+            Ok(Saved::Duplicate { run: earlier, fingerprint }) => {
                 if run.head.request.idempotency.as_ref().is_some_and(|own| own.fingerprint == fingerprint) {
                     return Ok(Accepted::Before(earlier));
                 }
-                return Err(RefusalCode::IdempotencyMismatch.because("this Idempotency-Key was used with another body"));
+                Err(RefusalCode::IdempotencyMismatch.because("this Idempotency-Key was used with another body"))
             }
-            (Ok(Saved::Lost), _) => {
-                return Err(RefusalCode::Conflict.because("the tenant or subject has just been erased"));
+            Ok(Saved::Lost) => Err(RefusalCode::Conflict.because("the tenant or subject has just been erased")),
+            Ok(_) => Ok(Accepted::New(self.launch(run, admitted?))),
+            Err(error) => {
+                run.save(Step::Discard);
+                Err(error.into())
             }
-            (Ok(_), Ok(entrance)) => return Ok(Accepted::New(self.launch(run, entrance))),
-            (Ok(_), Err(refusal)) => refusal,
-            (Err(error), _) => error.into(),
-        };
-        let _ = run.save(Step::Discard).first_try().await;
-        Err(refusal)
+        }
     }
 }
 
-/// Settles the run's limits. A bad `@options` line fails the run before it starts.
-fn begin_journal(caller: &Caller, mut request: RunRequest) -> (Journal, Option<Box<RunError>>) {
-    let (options, fault) =
-        options::read(&request.code).map_or_else(|fault| (Default::default(), Some(fault)), |read| (read, None));
-    request.limits.timeout_ms = options.timeout_ms.or(request.limits.timeout_ms);
-    request.max_output_tokens = options.max_output_tokens.or(request.max_output_tokens);
+/// Settles the run's limits.
+fn begin_journal(caller: &Caller, request: RunRequest) -> Journal {
     let mut warnings = Vec::new();
     let mut journal = Journal::new(Head {
         id: RunId::now_v7(),
@@ -142,7 +137,7 @@ fn begin_journal(caller: &Caller, mut request: RunRequest) -> (Journal, Option<B
         request,
     });
     warnings.into_iter().for_each(|warning| journal.warn(warning));
-    (journal, fault)
+    journal
 }
 
 fn draining() -> Refusal {
@@ -178,6 +173,9 @@ impl RunHandle {
             (None, Some(departure)) => match departure.await {
                 Ok(Departure::Ended(document) | Departure::Paused(document)) => document.into_cut(),
                 Ok(Departure::Refused(refusal)) => return Err(refusal),
+                Ok(Departure::Superseded(document)) => {
+                    self.runner.get(&self.viewer, self.id, Duration::MAX).await.unwrap_or_else(|_| document.into_cut())
+                }
                 Ok(Departure::Gone) | Err(_) => self.runner.get(&self.viewer, self.id, Duration::MAX).await?,
             },
             (None, None) => {

@@ -2,10 +2,12 @@
 
 mod audit;
 mod directory;
+mod notices;
 mod runs;
 
 pub use self::audit::*;
 pub use self::directory::*;
+pub use self::notices::*;
 pub use self::runs::*;
 
 /// Names one process for as long as it lives.
@@ -19,7 +21,7 @@ pub type StoreResult<T> = Result<T, StoreError>;
 pub struct StoreError(pub String);
 
 /// One process's handle on the database.
-pub trait Store: RunStore + DirectoryStore + AuditStore {
+pub trait Store: RunStore + DirectoryStore + NoticeStore + AuditStore {
     /// The process that owns what is written through this handle.
     fn node(&self) -> NodeId;
 

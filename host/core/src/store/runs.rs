@@ -36,9 +36,11 @@ pub trait RunStore: Send + Sync {
     /// The oldest runs that need an owner: queued or running with none, or in any status with a dead one.
     async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>>;
 
-    /// Takes a run, in any status, that no other live node owns, and returns its new fence.
-    /// A paused run becomes queued.
+    /// Takes a run that needs an owner, or is this node's already, and returns its new fence.
     async fn claim(&self, run: RunId) -> StoreResult<Option<u64>>;
+
+    /// As [`claim`](Self::claim), for a run that has ended and that no other live node is undoing.
+    async fn claim_ended(&self, run: RunId) -> StoreResult<Option<u64>>;
 
     async fn run(&self, run: RunId) -> StoreResult<Option<StoredRun>>;
 
@@ -120,6 +122,8 @@ pub struct Save {
     /// Calls that began to wait.
     pub pending: Vec<PendingCall>,
     pub step: Step,
+    /// If the run pauses or ends, that leaves a [`Notice`](super::Notice).
+    pub leaves_notice: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -143,7 +147,8 @@ pub enum Step {
     Pause { signals_seen: u64 },
     /// The run has no owner, and its unanswered calls no longer wait.
     End(Box<RunEnd>),
-    /// The run was never acknowledged, and is deleted with its idempotency key.
+    /// The run's request was refused, and it is deleted with its idempotency key. If it has had a signal, somebody knows
+    /// of it, and it is left for adoption instead. As a first save, this only looks the key up.
     Discard,
 }
 
@@ -176,11 +181,11 @@ pub struct Bill {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub enum Saved {
     Done,
-    /// All but the pause was applied: the node still owns the run, and has signals to read.
+    /// The run was not paused or discarded, because of a signal. The rest was applied.
     Signalled,
     /// The fence is stale, or the run was erased. Nothing was applied.
     Lost,
-    /// The idempotency key belongs to another run. Nothing was applied.
+    /// The idempotency key belongs to another run. Nothing was applied, but a repeat of its request is a signal to it.
     Duplicate {
         run: RunId,
         fingerprint: String,

@@ -4,7 +4,7 @@ use cordon_core::store::{StoreError, StoreResult};
 
 use crate::sql::{Sql, params};
 
-const MIGRATIONS: &[&str] = &[include_str!("001_first_tables.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("001_first_tables.sql"), include_str!("002_notices.sql")];
 
 pub fn migrate(sql: &mut dyn Sql) -> StoreResult<()> {
     sql.lock_schema()?;

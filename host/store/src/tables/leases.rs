@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cordon_core::run::RunId;
+use cordon_core::run::{RunId, RunStatus};
 use cordon_core::store::{NodeId, StoreResult};
 use cordon_core::time::UnixMs;
 
@@ -46,15 +46,27 @@ pub fn orphans(sql: &mut dyn Sql, this: NodeId, limit: usize) -> StoreResult<Vec
     Ok(orphans)
 }
 
+/// A run with no owner at all has paused or ended since it was found to be an orphan.
 pub fn claim(sql: &mut dyn Sql, this: NodeId, run: RunId) -> StoreResult<Option<u64>> {
-    match sql.optional::<Option<NodeId>>("SELECT node FROM runs WHERE id = $1 FOR UPDATE", params![run])? {
+    claim_if(sql, this, run, |_, owner| owner.is_some())
+}
+
+pub fn claim_ended(sql: &mut dyn Sql, this: NodeId, run: RunId) -> StoreResult<Option<u64>> {
+    claim_if(sql, this, run, |status, _| status.has_ended())
+}
+
+fn claim_if(
+    sql: &mut dyn Sql,
+    this: NodeId,
+    run: RunId,
+    is_wanted: fn(RunStatus, Option<NodeId>) -> bool,
+) -> StoreResult<Option<u64>> {
+    let found = sql.optional("SELECT status, node FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
+    match found.filter(|(status, owner)| is_wanted(*status, *owner)) {
         None => Ok(None),
-        Some(Some(owner)) if owner != this && is_alive(sql, owner)? => Ok(None),
-        Some(_) => sql.optional(
-            "UPDATE runs SET node = $2, fence = fence + 1,
-             status = CASE status WHEN 'paused' THEN 'queued' ELSE status END WHERE id = $1 RETURNING fence",
-            params![run, this],
-        ),
+        Some((_, Some(owner))) if owner != this && is_alive(sql, owner)? => Ok(None),
+        Some(_) => sql
+            .optional("UPDATE runs SET node = $2, fence = fence + 1 WHERE id = $1 RETURNING fence", params![run, this]),
     }
 }
 

@@ -10,6 +10,7 @@ pub mod directory;
 pub mod erasure;
 mod index_key;
 pub mod leases;
+pub mod notices;
 pub mod retention;
 pub mod runs;
 mod save;

@@ -1,9 +1,10 @@
 //! One step of one run.
 
-use cordon_core::run::RunStatus;
-use cordon_core::store::{NewRun, NodeId, RunEnd, Save, Saved, Step, StoreResult};
+use cordon_core::run::{RunId, RunStatus};
+use cordon_core::store::{FIRST_FENCE, NewRun, NodeId, RunEnd, Save, Saved, Step, StoreResult};
 
-use super::{calls, index_key, runs, sessions};
+use super::leases::NOBODY;
+use super::{calls, index_key, notices, runs, sessions};
 use crate::sql::{Sql, params};
 
 /// About what a run's row and index entries take beside its texts.
@@ -37,6 +38,9 @@ impl<'a> Next<'a> {
             Step::Pause { signals_seen } if signals > *signals_seen => Some(kept(status, Saved::Signalled)),
             Step::Pause { .. } => Some(released(RunStatus::Paused, None)),
             Step::End(end) => Some(released(end.status, Some(end))),
+            Step::Discard if signals > 0 => {
+                Some(Self { status: RunStatus::Queued, node: Some(NOBODY), fence, end: None, saved: Saved::Signalled })
+            }
             Step::Discard => None,
         }
     }
@@ -56,9 +60,12 @@ impl<'a> Next<'a> {
 fn insert(sql: &mut dyn Sql, node: NodeId, save: &Save, new: &NewRun, grown: &mut i64) -> StoreResult<Saved> {
     let owner = &save.owner;
     let idempotency_key = new.idempotency.as_ref().map(|given| index_key::of_private(owner, &given.key));
-    if let Some(key) = &idempotency_key {
+    if let Some((key, given)) = idempotency_key.as_ref().zip(new.idempotency.as_ref()) {
         let holder = sql.optional("SELECT id, fingerprint FROM runs WHERE idempotency_key = $1", params![key])?;
         if let Some((run, fingerprint)) = holder {
+            if fingerprint == given.fingerprint {
+                keep_from_discard(sql, run)?;
+            }
             return Ok(Saved::Duplicate { run, fingerprint });
         }
     }
@@ -87,6 +94,11 @@ fn insert(sql: &mut dyn Sql, node: NodeId, save: &Save, new: &NewRun, grown: &mu
     )?;
     *grown += bytes + attach(sql, save, &next, 0)?;
     Ok(next.saved)
+}
+
+/// A repeated request is about to be given this run, though the first one may yet be refused, or has been.
+fn keep_from_discard(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
+    sql.execute("UPDATE runs SET signals = 1 WHERE id = $1 AND fence = $2 AND signals = 0", params![run, FIRST_FENCE])
 }
 
 fn update(sql: &mut dyn Sql, node: NodeId, save: &Save, grown: &mut i64) -> StoreResult<Saved> {
@@ -130,6 +142,9 @@ fn update(sql: &mut dyn Sql, node: NodeId, save: &Save, grown: &mut i64) -> Stor
 fn attach(sql: &mut dyn Sql, save: &Save, next: &Next, journal_part: u64) -> StoreResult<i64> {
     if let Some(content) = &save.journal {
         runs::append_journal(sql, save.run, journal_part, content)?;
+    }
+    if save.leaves_notice && next.node.is_none() {
+        notices::add(sql, save.run, save.fence, next.status)?;
     }
     match next.end {
         Some(RunEnd { session: Some(session), ended, .. }) => sessions::commit(sql, &save.owner, session, *ended),

@@ -5,15 +5,19 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::Port;
+
 pub struct Cluster {
     folder: TempDir,
+    _port: Port,
     pub url: String,
 }
 
 impl Cluster {
     pub fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        Self { url: control("start", folder.path()), folder }
+        let (folder, port) = (tempfile::tempdir().unwrap(), Port::reserve());
+        std::fs::write(folder.path().join("port"), port.number().to_string()).unwrap();
+        Self { url: control("start", folder.path()), folder, _port: port }
     }
 
     pub fn stop(&self) {

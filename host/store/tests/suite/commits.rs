@@ -6,6 +6,7 @@ on_both_engines!(
     a_run_is_saved_in_steps_and_read_by_any_node,
     a_batch_that_is_sent_again_is_applied_once,
     an_idempotency_key_belongs_to_one_run_of_its_owner,
+    a_run_that_a_repeat_was_given_is_adopted_and_not_discarded,
     of_racing_nodes_one_wins_an_idempotency_key,
     lists_are_filtered_and_paged_newest_first,
     sessions_commit_key_by_key,
@@ -59,6 +60,15 @@ async fn an_idempotency_key_belongs_to_one_run_of_its_owner(database: Database) 
     node.keep(Save { step: Step::Discard, ..step("acme", run, FIRST_FENCE) }).await;
     assert_eq!(node.status(run).await, None);
     node.keep(start("acme").keyed("k", "b")).await;
+}
+
+async fn a_run_that_a_repeat_was_given_is_adopted_and_not_discarded(database: Database) {
+    let (refusing, other) = (database.node().await, database.node().await);
+    let run = refusing.keep(start("acme").keyed("k", "a")).await;
+    let held = Saved::Duplicate { run, fingerprint: "a".to_owned() };
+    assert_eq!(other.save(Save { step: Step::Discard, ..start("acme").keyed("k", "a") }).await, held);
+    assert_eq!(refusing.save(Save { step: Step::Discard, ..step("acme", run, FIRST_FENCE) }).await, Saved::Signalled);
+    assert_eq!((other.status(run).await, other.orphans(9).await.unwrap()), (Some(RunStatus::Queued), vec![run]));
 }
 
 async fn of_racing_nodes_one_wins_an_idempotency_key(database: Database) {

@@ -10,6 +10,7 @@ on_both_engines!(
 async fn an_erased_run_takes_all_its_parts(database: Database) {
     let node = database.node().await;
     let run = node.keep(start("acme").keyed("k", "").journalled("part").pausing(&[1])).await;
+    node.request_cancel(run).await.unwrap();
     let fence = node.claim(run).await.unwrap().unwrap();
     assert!(node.erase(&Erasure::Run(run)).await.unwrap());
     assert!(!node.erase(&Erasure::Run(run)).await.unwrap());

@@ -7,6 +7,7 @@ on_both_engines!(
     a_node_whose_lease_ran_out_keeps_what_nobody_took,
     a_node_that_retires_gives_up_its_runs_at_once,
     of_racing_claims_one_wins,
+    a_run_that_paused_or_ended_meanwhile_is_not_adopted,
     an_ended_run_is_claimed_and_ends_again,
 );
 
@@ -48,6 +49,7 @@ async fn of_racing_claims_one_wins(database: Database) {
     let nodes = join_all((0..3).map(|_| database.node())).await;
     for _ in 0..10 {
         let run = nodes[0].keep(start("acme").pausing(&[1])).await;
+        nodes[0].request_cancel(run).await.unwrap();
         let fences = join_all(nodes.iter().map(|node| node.claim(run))).await;
         assert_eq!(fences.into_iter().filter_map(Result::unwrap).count(), 1);
         assert_eq!(nodes[0].status(run).await, Some(RunStatus::Queued));
@@ -55,11 +57,19 @@ async fn of_racing_claims_one_wins(database: Database) {
     assert_eq!(nodes[0].claim(RunId::now_v7()).await.unwrap(), None);
 }
 
+async fn a_run_that_paused_or_ended_meanwhile_is_not_adopted(database: Database) {
+    let node = database.node().await;
+    let (paused, ended) = (node.keep(start("acme").pausing(&[1])).await, node.keep(start("acme").ended()).await);
+    assert_eq!((node.claim(paused).await.unwrap(), node.claim(ended).await.unwrap()), (None, None));
+    assert_eq!((node.claim_ended(paused).await.unwrap(), node.status(paused).await), (None, Some(RunStatus::Paused)));
+}
+
 async fn an_ended_run_is_claimed_and_ends_again(database: Database) {
     let (node, other) = (database.node().await, database.node().await);
     let run = node.keep(start("acme").ended()).await;
     let bytes = node.stored_bytes("acme").await;
-    node.claim(run).await.unwrap().unwrap();
+    node.claim_ended(run).await.unwrap().unwrap();
+    assert_eq!(other.claim_ended(run).await.unwrap(), None);
     assert_eq!(node.evict("acme", 0).await.unwrap(), bytes);
 
     node.heartbeat(Duration::ZERO).await.unwrap();

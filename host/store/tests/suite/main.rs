@@ -26,6 +26,9 @@ mod commits;
 mod directory;
 mod erasure;
 mod leases;
+mod notices;
+#[path = "../../../../tests/support/port.rs"]
+mod port;
 mod postgres;
 mod retention;
 mod signals;
@@ -33,4 +36,5 @@ mod sqlite;
 mod support;
 mod usage;
 
+use self::port::Port;
 use self::support::*;

@@ -152,7 +152,17 @@ pub fn ended_at(path: &str, time: UnixMs) -> Save {
 /// A later save of a run that goes on.
 pub fn step(path: &str, run: RunId, fence: u64) -> Save {
     let step = Step::Continue(RunStatus::Running);
-    Save { run, owner: owner(path), new: None, fence, summary: Json::of(&run), journal: None, pending: vec![], step }
+    Save {
+        run,
+        owner: owner(path),
+        new: None,
+        fence,
+        summary: Json::of(&run),
+        journal: None,
+        pending: vec![],
+        step,
+        leaves_notice: false,
+    }
 }
 
 pub fn pending(call: CallId, waits_for: WaitsFor) -> PendingCall {

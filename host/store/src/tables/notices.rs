@@ -1,0 +1,43 @@
+//! What tenants' webhooks have yet to be told.
+
+use cordon_core::run::{RunId, RunStatus};
+use cordon_core::store::{Notice, Ownership, StoreResult};
+use cordon_core::time::UnixMs;
+
+use crate::sql::{Sql, params};
+
+pub fn add(sql: &mut dyn Sql, run: RunId, fence: u64, status: RunStatus) -> StoreResult<()> {
+    sql.execute(
+        "INSERT INTO notices (run, fence, status, tries, due) VALUES ($1, $2, $3, 0, 0) ON CONFLICT DO NOTHING",
+        params![run, fence, status],
+    )
+}
+
+pub fn due(sql: &mut dyn Sql, now: UnixMs, limit: usize) -> StoreResult<Vec<Notice>> {
+    let rows = sql.all(
+        "SELECT n.run, n.fence, r.tenant, r.subject, n.status, n.tries, n.due FROM notices n JOIN runs r ON r.id = n.run
+         WHERE n.due <= $1 ORDER BY n.due, n.run, n.fence LIMIT $2",
+        params![now, limit],
+    )?;
+    let build = |(run, fence, tenant, subject, status, tries, due)| Notice {
+        run,
+        fence,
+        owner: Ownership { tenant, subject },
+        status,
+        tries,
+        due,
+    };
+    Ok(rows.into_iter().map(build).collect())
+}
+
+pub fn postpone(sql: &mut dyn Sql, notice: &Notice, until: UnixMs) -> StoreResult<bool> {
+    let changed = sql.count(
+        "UPDATE notices SET tries = $4, due = $5 WHERE run = $1 AND fence = $2 AND due = $3 RETURNING due",
+        params![notice.run, notice.fence, notice.due, notice.tries, until],
+    )?;
+    Ok(changed > 0)
+}
+
+pub fn delete(sql: &mut dyn Sql, notice: &Notice) -> StoreResult<()> {
+    sql.execute("DELETE FROM notices WHERE run = $1 AND fence = $2", params![notice.run, notice.fence])
+}
