@@ -92,7 +92,7 @@ impl Serve {
             config: service.config.clone(),
             telemetry: telemetry.clone(),
             boundary: boundary.await?,
-            max_connections: service.config.server.max_connections.unwrap_or_else(default_max_connections),
+            max_connections: max_connections(&service.config),
         });
 
         let stop = Stop::listen()?;
@@ -129,9 +129,17 @@ fn raise_file_limit() {
     }
 }
 
-/// Leaves half of the descriptors to the store and the backends.
-fn default_max_connections() -> usize {
-    (getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2).min(MOST_CONNECTIONS_BY_DEFAULT) as usize
+/// By default it leaves half of the descriptors to the store and the backends.
+fn max_connections(config: &Config) -> usize {
+    let half = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2;
+    let most = config.server.max_connections.unwrap_or(half.min(MOST_CONNECTIONS_BY_DEFAULT) as usize);
+    if most * 3 / 4 <= config.pool.queue + config.pool.workers {
+        tracing::warn!(
+            max_connections = most,
+            "one tenant's queued runs can take every connection; lower [pool] queue"
+        );
+    }
+    most
 }
 
 async fn reload_on(mut hangups: Signal, origin: Origin, generated: Option<Generated>, directory: Arc<Directory>) {

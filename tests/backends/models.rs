@@ -79,6 +79,15 @@ fn whatever_goes_wrong_at_the_provider_is_a_value() {
 }
 
 #[test]
+fn a_provider_that_cannot_be_reached_was_sent_nothing() {
+    let web = Web::start(|_| Answer::status(500));
+    let cordon = lab(&web);
+    drop(web);
+    let run = cordon.run(&format!("return {CLASSIFY}"));
+    assert_eq!((&run["value"]["stopReason"], statuses(&run)), (&json!("error"), vec!["not_sent"]), "{run}");
+}
+
+#[test]
 fn images_are_generated_and_edited() {
     let web = Web::start(|_| {
         Answer::json(json!({"created": 1, "data": [{"b64_json": PIXEL}], "usage": {"input_tokens": 2}}))

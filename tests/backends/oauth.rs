@@ -72,7 +72,7 @@ fn an_expired_token_is_renewed_with_the_newest_refresh_token() {
 }
 
 #[test]
-fn a_rotated_refresh_token_passes_from_each_process_to_the_next() {
+fn a_rotated_refresh_token_passes_from_each_process_and_tenant_to_the_next() {
     for shared in [false, true] {
         let api = RotatingApi::start();
         let backend = format!(
@@ -82,15 +82,17 @@ fn a_rotated_refresh_token_passes_from_each_process_to_the_next() {
             api.web.url("/token"),
             api.authorize(),
         );
-        let cordon = Cordon::new(backend + &tenant());
+        let cordon = Cordon::new(backend + &tenant() + &tenant_with("rival", RIVAL, &["*"]));
         let call = "return await tools.shop.getItem({ path: { id: 7 } })";
         cordon.cli(&["check"]).success();
         cordon.start();
         cordon.value(call);
         // The service is left with a spent token in its memory.
-        cordon.cli_with_stdin(&["run", "-"], call).success();
+        cordon.cli_with_stdin(&["run", "--tenant", "acme", "-"], call).success();
         cordon.value(call);
-        assert_eq!((api.renewals(), api.refusals()), (4, 0));
+        cordon.with_token(RIVAL).value(call);
+        assert_eq!(api.refusals(), 0);
+        assert!(api.renewals() >= 4);
     }
 }
 

@@ -70,3 +70,20 @@ fn a_dialect_waits_for_the_decision() {
         });
     }
 }
+
+#[test]
+fn a_drain_fails_and_cancels_a_run_that_a_dialect_waits_for() {
+    let cordon = Cordon::serve(fixture() + &tenant() + "approve = ['fx.cancel']\n");
+    let block = json!({"code": "await tools.fx.book({}); await tools.fx.cancel({})", "apps": ["fx"]});
+    let (id, answer) = std::thread::scope(|scope| {
+        let request = scope.spawn(|| cordon.post("/v1/blocks/run", block));
+        let id = eventually_some(|| {
+            cordon.get("/v1/runs?status=paused").json()["items"][0]["id"].as_str().map(String::from)
+        });
+        assert!(cordon.stop().success());
+        (id, request.join().unwrap().success())
+    });
+    assert_contains(&answer.text, &format!("run {id}, which was cancelled"));
+    cordon.start();
+    assert_eq!(statuses(&cordon.wait(&json!({"id": id}))), ["ok", "not_sent"]);
+}

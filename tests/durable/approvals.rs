@@ -130,3 +130,22 @@ fn replayed_work_is_billed_once() {
     let day = cordon.get("/v1/usage").json()["items"][0].take();
     assert_eq!([&day["runs"], &day["fuel"], &day["tool_calls"]], [1, after, 1]);
 }
+
+#[test]
+fn erasing_a_session_cancels_the_paused_runs_that_hold_it() {
+    let cordon = Cordon::serve(guarded(""));
+    cordon.value_with("store('note', 1)", json!({"session": "gone"}));
+    let runs = ["gone", "kept"].map(|session| cordon.run_with("await fx.cancel({})", json!({"session": session})));
+    cordon.delete("/v1/sessions/gone").success();
+    assert_eq!(runs.map(|run| cordon.get(&route(&run, "")).json()["status"].clone()), ["cancelled", "paused"]);
+}
+
+#[test]
+fn a_page_of_approvals_ends_early_when_their_arguments_are_large() {
+    let cordon = Cordon::serve(guarded(""));
+    let code = "await Promise.all([1, 2, 3, 4].map(() => fx.cancel({ note: 'x'.repeat(3e6) })))";
+    cordon.run_with(code, json!({"limits": {"timeout_ms": 120_000}}));
+    let first = cordon.get("/v1/approvals").json();
+    let second = cordon.get(&format!("/v1/approvals?cursor={}", text(&first["next_cursor"]))).json();
+    assert_eq!((items(&first["items"]).len(), items(&second["items"]).len()), (3, 1));
+}

@@ -26,6 +26,18 @@ for (let round = 0; round < 1000; round++) {
   const without = ({ a, ...rest }) => [a, { b: 0, ...rest }];
   same(`${list}`, () => without(Object.fromEntries(list)), () => without(new Proxy(Object.fromEntries(list), {})));
 
+  const copy = (source) => Object.assign({ ...source }, { b: 1 });
+  same(`${list}`, () => copy(Object.fromEntries(list)), () => copy(new Proxy(Object.fromEntries(list), {})));
+
+  // The short way of reading a date takes neither a small `t` nor a space at the end.
+  const two = (limit) => `${below(limit)}`.padStart(2, "0");
+  const seconds = pick(["", `:${two(62)}`, `:${two(60)}.${below(10 ** below(6))}`]);
+  const time = `${two(26)}:${two(62)}${seconds}${pick(["", "Z", `${pick(["+", "-"])}${two(24)}:${two(60)}`])}`;
+  const day = `${two(100)}${two(100)}-${two(14)}-${two(33)}`;
+  same(`${day}T${time}`, () => Date.parse(`${day}T${time}`), () => Date.parse(`${day}t${time}`));
+  same(`${day} ${time}`, () => Date.parse(`${day} ${time}`), () => Date.parse(`${day} ${time} `));
+  same(day, () => +new Date(day), () => Date.parse(`${day}t00:00`));
+
   // Zeros make a number too long for the short way, and toExponential and long toFixed have none.
   const decimal = `${pick(["", "-"])}${below(10 ** below(10))}.${below(10 ** below(8))}`;
   const padded = decimal.replace(/^-?/, (sign) => sign + "0".repeat(20));

@@ -7,6 +7,8 @@ const values = [
   () => Object.freeze([1, 2]),
   () => new Uint8Array([1, 2, 3]),
   () => new Float64Array([0.5, NaN]),
+  () => Object.defineProperty(new Int8Array(2), "length", { value: 7 }),
+  () => new (class extends Uint8Array { get length() { return 9; } })(2),
   () => ({ x: 1, a: "own" }),
   () => Object.create({ x: "inherited" }),
   () => ({ n: 0, get x() { return this.n++; }, set x(value) { this.n = value; } }),
@@ -29,6 +31,8 @@ const expression = (depth = 2) => {
     () => `${pick(["first", "sum", "Math.min", "Math.max", "Math.floor", "all", "new Pair"])}(${some(3, inner)})`,
     () => `[${some(2, inner)}]`,
     () => `({ x: ${inner()} })`,
+    () => pick([`[${inner()}, ...${atom()}, ${atom()}]`, `all(...${atom()}, ${inner()})`, `new Pair(...${atom()})`]),
+    () => pick([`({ ...${inner()} })`, `({ x: 0, ...${atom()}, [${atom()}]: ${inner()} })`]),
     () => `\`\${${inner()}}-\${${inner()}}\``,
   ])();
 };
@@ -39,6 +43,8 @@ const statement = () =>
     () => `if (${expression()}) { const k = ${expression()}; log.push(k); } else ${place()}++;`,
     () => `for (const item of [${some(2, atom)}]) { let k = item; ${variable()} += k; if (${atom()}) break; }`,
     () => `{ const [p, q = 1] = ${variable()}, { x } = ${variable()}; log.push(p, q, x); }`,
+    () => `{ const { x, ...rest } = ${variable()}; for (const key in rest) log.push(key, rest[key]); }`,
+    () => `{ const named = (p, q) => ${atom()}; log.push(named.name, named.length, Reflect.ownKeys(named), named()); }`,
     () => `switch (${atom()}) { case 1: let s = ${atom()}; case 0: log.push(s); }`,
     () => `log.push((() => ${expression(1)})());`,
   ])();

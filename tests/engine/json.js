@@ -4,10 +4,10 @@ const keep = (_, value) => value;
 const digits = (most) => `${1 + below(9)}${some(most, () => below(10)).join("")}`;
 const number = () =>
   `${pick(["", "-"])}${below(4) ? digits(pick([2, 9, 20])) : 0}${pick(["", `.${some(2, () => 0).join("")}${digits(pick([2, 16]))}`])}${pick(["", "", "", "e3", "E-7", "e+400"])}`;
-const pieces = ["a", "word ", "sixteen letters..", "é", "航空", "😀", "\\n", '\\"', "\\\\", "\\/", "\\u0000", "\\u00e9", "\\ud83d", "\\ude00", "\x7f"];
+const pieces = ["a", "word ", "sixteen letters..", "longer than a block ".repeat(4), "é", "航空", "😀", "\\n", '\\"', "\\\\", "\\/", "\\u0000", "\\u00e9", "\\ud83d", "\\ude00", "\x7f"];
 const string = () => `"${some(4, () => pick(pieces)).join("")}"`;
 const key = () => (below(5) ? pick(['"id"', '"name"', '"a"', '"\\u0061"', '"7"', '"4294967294"', '"__proto__"', '""', '"toJSON"']) : string());
-const space = () => pick(["", "", "", " ", "\r\n\t"]);
+const space = () => (below(200) ? pick(["", "", "", " ", "\r\n\t"]) : " ".repeat(70));
 const document = (depth) =>
   space() +
   pick([

@@ -203,3 +203,12 @@ fn a_drain_that_runs_out_of_time_hands_background_runs_over() {
     cordon.start();
     assert_eq!(cordon.wait(&handed_over)["value"], "done");
 }
+
+#[test]
+fn audit_entries_for_the_day_bind_only_their_tenant() {
+    let cordon = serve("", &format!("audit_entries_per_day = 3\n{}", rival()));
+    cordon.value("1");
+    cordon.value("await fx.echo({})");
+    assert_contains(&cordon.post("/v1/runs", json!({"code": "1"})).refused(429, "quota_exceeded"), "3 audit entries");
+    cordon.with_token(RIVAL).value("1");
+}

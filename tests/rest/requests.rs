@@ -90,7 +90,7 @@ fn a_bad_route_id_query_or_header_gets_a_problem_once_the_caller_is_known() {
         shared().request(method, path).send().refused(status, code);
         shared().anonymous().request(method, path).send().refused(401, "unauthenticated");
     }
-    for (name, value) in [("idempotency-key", ""), ("idempotency-key", &"k".repeat(256)), ("cordon-subject", "")] {
+    for (name, value) in [("idempotency-key", ""), ("idempotency-key", &"k".repeat(257)), ("cordon-subject", "")] {
         shared().with_header(name, value).post("/v1/runs", json!({"code": "1"})).refused(400, "invalid_request");
     }
 }

@@ -13,8 +13,8 @@ mod cordon;
 mod fixture;
 mod group;
 mod mcp;
-mod rotating;
 mod port;
+mod rotating;
 mod web;
 
 use std::sync::LazyLock;
@@ -27,8 +27,8 @@ pub use self::client::{Client, Reply, Request};
 pub use self::cordon::{Cordon, Output};
 pub use self::fixture::{Fixture, RemoteFixture};
 pub use self::mcp::{PIXEL, text_of, tool_call};
-pub use self::rotating::RotatingApi;
 pub use self::port::Port;
+pub use self::rotating::RotatingApi;
 pub use self::web::{Answer, Seen, Web};
 
 pub const ACME: &str = "acme-token-for-tests-5f1c0b7e9d2a4c68";

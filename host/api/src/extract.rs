@@ -94,7 +94,7 @@ impl<T: DeserializeOwned> FromRequestParts<Api> for Query<T> {
     }
 }
 
-/// PostgreSQL fails on text with a NUL, which would read as an outage.
+/// No name or id holds one.
 fn refuse_nul(encoded: &str) -> Result<(), Problem> {
     if encoded.contains("%00") { Err(Problem::invalid("the URL holds a NUL character")) } else { Ok(()) }
 }

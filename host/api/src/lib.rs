@@ -14,6 +14,7 @@ mod router;
 mod server;
 mod state;
 mod telemetry;
+mod traffic;
 
 pub use self::mcp::serve_mcp_stdio;
 pub use self::server::serve;

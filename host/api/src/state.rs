@@ -10,7 +10,8 @@ use cordon_core::tenants::Directory;
 use tokio_util::sync::CancellationToken;
 
 use crate::Telemetry;
-use crate::auth::{Gate, Waits};
+use crate::auth::Gate;
+use crate::traffic::Waits;
 
 /// What an [`Api`] is made of.
 pub struct Parts {

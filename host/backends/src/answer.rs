@@ -83,11 +83,6 @@ pub fn decode_text(mut bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
-/// A JSON string's text, or any other value's JSON.
-pub fn plain_text(value: &Json) -> String {
-    value.decode().unwrap_or_else(|_| value.as_str().to_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

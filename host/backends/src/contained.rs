@@ -35,7 +35,9 @@ impl<B: Backend> Backend for Contained<B> {
     async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure> {
         leave_guest_thread().await;
         match self.backend.call(call).await {
-            Ok(reply) => Ok(Reply { payload: self.secrets.redact_reply(reply.payload, reply.failed), ..reply }),
+            Ok(reply) => {
+                Ok(Reply { payload: self.secrets.redact_reply(reply.payload, reply.failure.is_some()), ..reply })
+            }
             Err(ToolFailure { code, message, data }) => {
                 let cause = self.secrets.redact(&message);
                 let message = match code {

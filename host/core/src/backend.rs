@@ -120,14 +120,14 @@ impl Drop for AnswerBuffer<'_> {
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub payload: Payload,
-    /// The backend answered with a failure that the script gets as a value.
-    pub failed: bool,
+    /// The call failed, though the script gets a value.
+    pub failure: Option<FailureCode>,
     pub model_usage: Option<ModelUsage>,
 }
 
 impl From<Payload> for Reply {
     fn from(payload: Payload) -> Self {
-        Self { payload, failed: false, model_usage: None }
+        Self { payload, failure: None, model_usage: None }
     }
 }
 

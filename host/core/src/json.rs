@@ -50,6 +50,11 @@ impl Json {
         self.as_str().starts_with('{')
     }
 
+    /// A string's own text, or any other value's JSON.
+    pub fn to_text(&self) -> String {
+        self.decode().unwrap_or_else(|_| self.as_str().to_owned())
+    }
+
     pub fn decode<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
         serde_json::from_str(self.as_str())
     }

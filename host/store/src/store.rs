@@ -78,9 +78,9 @@ impl RunStore for SqlStore {
         self.engine.empty_log().await
     }
 
-    async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>> {
-        let node = self.node;
-        self.read(move |sql| leases::orphans(sql, node, limit)).await
+    async fn orphans(&self, except: &[String], limit: usize) -> StoreResult<Vec<RunId>> {
+        let (node, except) = (self.node, except.to_vec());
+        self.read(move |sql| leases::orphans(sql, node, &except, limit)).await
     }
 
     async fn claim(&self, run: RunId) -> StoreResult<Option<u64>> {
@@ -110,6 +110,10 @@ impl RunStore for SqlStore {
         self.read(move |sql| calls::signals(sql, run)).await
     }
 
+    async fn answered(&self, run: RunId) -> StoreResult<Vec<(CallId, usize)>> {
+        self.read(move |sql| calls::answered(sql, run)).await
+    }
+
     async fn answer(&self, run: RunId, call: CallId, expected: WaitsFor, answer: &Answer) -> StoreResult<Answered> {
         let answer = answer.clone();
         self.write(move |sql| calls::answer(sql, run, call, expected, &answer)).await
@@ -133,7 +137,7 @@ impl RunStore for SqlStore {
         self.read(move |sql| calls::approvals(sql, &scope, after, limit)).await
     }
 
-    async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>> {
+    async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Overdue>> {
         self.read(move |sql| calls::overdue(sql, now, limit)).await
     }
 
@@ -238,8 +242,9 @@ impl DirectoryStore for SqlStore {
 /// None of these waits for the disk. At worst, a webhook is told twice.
 #[async_trait]
 impl NoticeStore for SqlStore {
-    async fn due_notices(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Notice>> {
-        self.read(move |sql| notices::due(sql, now, limit)).await
+    async fn due_notices(&self, now: UnixMs, except: &[String], limit: usize) -> StoreResult<Vec<Notice>> {
+        let except = except.to_vec();
+        self.read(move |sql| notices::due(sql, now, &except, limit)).await
     }
 
     async fn postpone_notice(&self, notice: &Notice, until: UnixMs) -> StoreResult<bool> {

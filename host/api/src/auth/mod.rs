@@ -1,13 +1,9 @@
 //! The gate in front of every route that is not public. It leaves a [`Viewer`] and a bounded body in the request.
 
-mod budgets;
 mod identity;
-mod intake;
 mod jwks;
 mod jwt;
-mod outbox;
 pub mod resource;
-mod waits;
 
 use std::time::Duration;
 
@@ -25,15 +21,12 @@ use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{HeaderMap, StatusCode};
 
-use self::budgets::account;
 pub use self::identity::Admin;
-use self::intake::{Intake, Sender};
 use self::jwt::Jwt;
-use self::outbox::Outbox;
-pub use self::waits::{Wait, Waits};
 use crate::Api;
 use crate::extract::header;
 use crate::problem::Problem;
+use crate::traffic::{Intake, Outbox, Sender, account};
 
 pub struct Gate {
     admin: Option<TokenHash>,

@@ -88,7 +88,7 @@ fn result(has_completed: bool, wall_ms: f64, mut content: Vec<ContentBlock>) -> 
 }
 
 fn body(run: &Run) -> Vec<ContentBlock> {
-    let value = (!run.value.is_null()).then(|| Output::Text { text: report::value_text(&run.value) });
+    let value = (!run.value.is_null()).then(|| Output::Text { text: run.value.to_text() });
     let items = || run.output.iter().chain(&value);
     let texts = items().filter(|item| matches!(item, Output::Text { .. })).count();
     let (mut blocks, mut number) = (Blocks::default(), 0);

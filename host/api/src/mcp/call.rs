@@ -73,7 +73,7 @@ impl<'a> ToolCall<'a> {
             Ok(run) => run,
             Err(_) => {
                 tokio::spawn(settled);
-                self.scope.runner.get(&self.scope.viewer(), id, Duration::ZERO).await
+                self.scope.runner.leave_running(&self.scope.viewer(), id).await
             }
         }
     }

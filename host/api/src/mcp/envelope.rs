@@ -1,5 +1,7 @@
 //! A first look at a JSON-RPC message, for what rmcp would refuse without a reason, round or drop.
 
+use std::borrow::Cow;
+
 use cordon_core::Json;
 use cordon_core::json::nests_too_deep;
 use cordon_core::limits::MAX_JSON_DEPTH;
@@ -10,8 +12,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 pub struct Envelope<'a> {
-    /// The message without a byte-order mark.
-    pub text: &'a str,
+    /// The message for rmcp. It lacks any object of arguments, of which rmcp would build a tree forty times as large.
+    pub text: Cow<'a, str>,
     /// `None` for a notification.
     pub id: Option<RequestId>,
     pub method: Option<String>,
@@ -54,12 +56,25 @@ impl<'a> Envelope<'a> {
         let id = members.id.map(|id| id.decode()).transpose();
         let id = id.map_err(|_| invalid("the id must be a string or an integer".into()))?;
         let params = members.params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or_default();
+        let text = members.params.and_then(|params| without_arguments(text, params)).map_or(text.into(), Cow::Owned);
         Ok(Self { text, id, method: members.method, params })
     }
 
     pub fn is(&self, method: &str) -> bool {
         self.method.as_deref() == Some(method)
     }
+}
+
+/// `params` is a part of `message`.
+fn without_arguments(message: &str, params: &RawValue) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Call<'a> {
+        #[serde(borrow)]
+        arguments: &'a RawValue,
+    }
+    let arguments = serde_json::from_str::<Call>(params.get()).ok()?.arguments.get();
+    let start = arguments.as_ptr().addr() - message.as_ptr().addr();
+    arguments.starts_with('{').then(|| [&message[..start], "{}", &message[start + arguments.len()..]].concat())
 }
 
 pub fn error_message(id: Option<&RequestId>, error: &ErrorData) -> Value {

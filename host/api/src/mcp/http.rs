@@ -44,7 +44,7 @@ async fn answer(
         Ok(envelope) => envelope,
         Err(error) => return Ok((StatusCode::BAD_REQUEST, axum::Json(error_message(None, &error))).into_response()),
     };
-    let (is_handshake, message) = (envelope.is("initialize"), body.slice_ref(envelope.text.as_bytes()));
+    let (is_handshake, message) = (envelope.is("initialize"), Bytes::copy_from_slice(envelope.text.as_bytes()));
     let delivery = receive(envelope, &head, &caller)?;
     head.extensions.insert(Arc::new(delivery));
     drop(body);

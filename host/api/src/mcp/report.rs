@@ -28,7 +28,7 @@ pub fn text(run: &Run, detail: Detail) -> String {
     });
     let shapes = run.calls.iter().filter_map(|call| Some(format!("{}: {}", call.tool, call.result_shape.as_ref()?)));
     let parts = [
-        has_value.then(|| value_text(&run.value)),
+        has_value.then(|| run.value.to_text()),
         standing(run, detail),
         section("Output:", texts),
         section("Logs:", logs),
@@ -40,11 +40,6 @@ pub fn text(run: &Run, detail: Detail) -> String {
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     if parts.is_empty() { "The script completed with no value.".into() } else { parts.join("\n\n") }
-}
-
-/// A string as it is, and anything else as JSON.
-pub fn value_text(value: &Json) -> String {
-    value.decode().unwrap_or_else(|_| value.to_string())
 }
 
 pub fn images(run: &Run) -> impl Iterator<Item = ContentBlock> {

@@ -18,7 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::sync::CancellationToken;
 
 use super::ToolCall;
-use crate::auth::{Wait, Waits};
+use crate::traffic::{Wait, Waits};
 
 /// The tools of one endpoint.
 #[async_trait]

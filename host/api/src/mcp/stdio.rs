@@ -75,7 +75,7 @@ fn is_cut(line: &[u8]) -> bool {
 /// The error is the message to answer with.
 fn decode(line: &[u8]) -> Result<ClientJsonRpcMessage, Value> {
     let envelope = Envelope::open(line).map_err(|error| error_message(None, &error))?;
-    let mut message: ClientJsonRpcMessage = serde_json::from_str(envelope.text)
+    let mut message: ClientJsonRpcMessage = serde_json::from_str(&envelope.text)
         .map_err(|error| error_message(envelope.id.as_ref(), &invalid(format!("invalid request: {error}"))))?;
     let delivery = Delivery { arguments: envelope.params.arguments, takes_notifications: true, ..Delivery::default() };
     message.insert_extension(Arc::new(delivery));

@@ -16,8 +16,6 @@ use crate::Api;
 use crate::extract::{RawBody, header, parse_json, traceparent};
 use crate::problem::Problem;
 
-const MAX_IDEMPOTENCY_KEY_BYTES: usize = 255;
-
 /// A script, and how to run it. A field that is `null` has its default.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -72,9 +70,6 @@ pub async fn start_run(State(api): State<Api>, caller: Caller, request: Request)
 
 fn decode(headers: &HeaderMap, body: &[u8]) -> Result<RunRequest, Problem> {
     let run: NewRun = parse_json(body)?;
-    if run.variables.as_ref().is_some_and(|variables| !variables.is_object()) {
-        return Err(Problem::invalid("variables: expected an object"));
-    }
     Ok(RunRequest {
         code: run.code,
         variables: run.variables,
@@ -95,9 +90,6 @@ fn decode(headers: &HeaderMap, body: &[u8]) -> Result<RunRequest, Problem> {
 }
 
 fn idempotency(headers: &HeaderMap, body: &[u8]) -> Result<Option<Idempotency>, Problem> {
-    let Some(key) = header(headers, "idempotency-key")? else { return Ok(None) };
-    if !(1..=MAX_IDEMPOTENCY_KEY_BYTES).contains(&key.len()) {
-        return Err(Problem::invalid(format!("an Idempotency-Key has 1 to {MAX_IDEMPOTENCY_KEY_BYTES} bytes")));
-    }
-    Ok(Some(Idempotency { key: key.to_owned(), fingerprint: sha256_hex(body) }))
+    let key = header(headers, "idempotency-key")?;
+    Ok(key.map(|key| Idempotency { key: key.to_owned(), fingerprint: sha256_hex(body) }))
 }

@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use super::inbox::Members;
 use super::session::Params;
-use crate::answer::plain_text;
 
 /// An argument whose schema has `x-mcp-header`.
 pub struct Mirrored {
@@ -34,7 +33,7 @@ impl Mirrored {
     fn value(&self, arguments: &Json) -> Option<String> {
         let step = |value: Json, name: &String| value.decode::<Members>().ok()?.swap_remove(name);
         let value = self.path.iter().try_fold(arguments.clone(), step)?;
-        (!value.as_str().starts_with(['{', '[', 'n'])).then(|| plain_text(&value))
+        (!value.as_str().starts_with(['{', '[', 'n'])).then(|| value.to_text())
     }
 }
 

@@ -17,7 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::frame::Frame;
 use super::link::Fault;
-use crate::answer::{plain_text, too_large, tool_error, unavailable};
+use crate::answer::{too_large, tool_error, unavailable};
 
 /// Smaller ids are rmcp's.
 const FIRST_ID: u64 = 100;
@@ -93,7 +93,7 @@ impl Inbox {
             (Some(method), None) if method == "notifications/tools/list_changed" => self.tools_changed(),
             (Some(method), Some(id)) => self.pass_request(&text, method, &id),
             (None, Some(id)) => {
-                let id = plain_text(&id).parse().ok()?;
+                let id = id.to_text().parse().ok()?;
                 if id < FIRST_ID {
                     return self.pass_answer(id, &text);
                 }
@@ -179,6 +179,6 @@ fn malformed(error: &serde_json::Error) -> ToolFailure {
 
 /// A JSON-RPC error object, as a script sees it.
 pub fn rejection(mut error: Members) -> ToolFailure {
-    let message = error.get("message").map_or_else(|| "the server refused".to_owned(), plain_text);
+    let message = error.get("message").map_or_else(|| "the server refused".to_owned(), Json::to_text);
     ToolFailure { data: error.swap_remove("data"), ..tool_error(message) }
 }

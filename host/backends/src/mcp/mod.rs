@@ -23,7 +23,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use cordon_core::Json;
 use cordon_core::backend::{Backend, BackendCall, Listing, Reply};
-use cordon_core::run::ToolFailure;
+use cordon_core::run::{FailureCode, ToolFailure};
 use parking_lot::Mutex;
 
 use self::inbox::Members;
@@ -123,7 +123,8 @@ impl Backend for Mcp {
         let offer = self.offer.lock().clone().unwrap_or_default();
         let members = self.with_session(|session| self.call_on(session, &call, &offer)).await?;
         if call.whole_mcp_result {
-            return Ok(Reply { failed: result::is_error(&members), ..Json::of(&members).into() });
+            let failure = result::is_error(&members).then_some(FailureCode::ToolError);
+            return Ok(Reply { failure, ..Json::of(&members).into() });
         }
         result::unwrap(members, offer.wraps_result(call.tool)).map(Reply::from)
     }

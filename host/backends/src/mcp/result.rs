@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::inbox::Members;
-use crate::answer::{plain_text, tool_error, unavailable};
+use crate::answer::{tool_error, unavailable};
 
 #[derive(Deserialize)]
 struct Block<'a> {
@@ -33,8 +33,7 @@ pub fn unwrap(mut result: Members, wrapped: bool) -> Result<Json, ToolFailure> {
     let (structured, content) = (take("structuredContent"), take("content"));
     if is_error(&result) {
         let texts: Vec<_> = blocks(content.as_ref()).unwrap_or_default().iter().filter_map(Block::text).collect();
-        let message =
-            if texts.is_empty() { "the tool reported an error".to_owned() } else { plain_text(&join(&texts)) };
+        let message = if texts.is_empty() { "the tool reported an error".to_owned() } else { join(&texts).to_text() };
         return Err(ToolFailure { data: structured, ..tool_error(message) });
     }
     if let Some(structured) = structured {

@@ -90,11 +90,11 @@ impl Models {
     ) -> Result<Reply, ToolFailure> {
         let (answer, outcome) = match self.send(request, call).await {
             Ok(answer) => {
-                let outcome = read(&answer);
+                let outcome = read(&answer).map_err(tool_error);
                 (answer, outcome)
             }
             Err(failure) if failure.code == FailureCode::TooLarge => return Err(failure),
-            Err(failure) => (Value::Null, Err(failure.message)),
+            Err(failure) => (Value::Null, Err(failure)),
         };
         let mut result = json!({"provider": self.provider, "model": model, key: nothing, "stopReason": "stop"});
         let model_usage = usage(&answer["usage"]);
@@ -106,12 +106,12 @@ impl Models {
         if answer["id"].is_string() {
             result["responseId"] = answer["id"].clone();
         }
-        let failed = outcome.is_err();
+        let failure = outcome.as_ref().err().map(|failure| failure.code);
         match outcome {
             Ok(value) => result[key] = value,
-            Err(message) => (result["stopReason"], result["errorMessage"]) = ("error".into(), message.into()),
+            Err(failure) => (result["stopReason"], result["errorMessage"]) = ("error".into(), failure.message.into()),
         }
-        Ok(Reply { failed, model_usage, ..Json::of(&result).into() })
+        Ok(Reply { failure, model_usage, ..Json::of(&result).into() })
     }
 }
 

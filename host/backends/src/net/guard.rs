@@ -1,10 +1,11 @@
 //! Decides which addresses a script or a tenant may reach.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 use std::sync::{Arc, LazyLock};
 
 use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tokio::sync::Semaphore;
 use url::{Host, Url};
 
 /// IANA's special-purpose ranges that are not globally reachable, multicast, and Azure's host service.
@@ -37,15 +38,20 @@ const NOT_PUBLIC: &[&str] = &[
 #[error("the host has no public address, and allow_private does not cover it")]
 pub struct Blocked;
 
+/// A lookup cannot be cancelled, and holds one of the 512 blocking threads that the store needs too.
+static ALL_LOOKUPS: Semaphore = Semaphore::const_new(256);
+const LOOKUPS_OF_A_BACKEND: usize = 4;
+
 /// As a resolver it hands the client only permitted addresses, so the address checked is the one connected to.
 #[derive(Clone)]
 pub struct Guard {
     allow_private: Arc<[IpNet]>,
+    lookups: Arc<Semaphore>,
 }
 
 impl Guard {
     pub fn new(allow_private: Vec<IpNet>) -> Self {
-        Self { allow_private: allow_private.into() }
+        Self { allow_private: allow_private.into(), lookups: Arc::new(Semaphore::new(LOOKUPS_OF_A_BACKEND)) }
     }
 
     /// A URL that holds an address never reaches the resolver.
@@ -68,7 +74,12 @@ impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
         Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
+            let places = (guard.lookups.clone().acquire_owned().await?, ALL_LOOKUPS.acquire().await?);
+            let look_up = move || {
+                let _places = places;
+                (name.as_str(), 0).to_socket_addrs()
+            };
+            let found = tokio::task::spawn_blocking(look_up).await??;
             let permitted: Vec<_> = found.filter(|socket| guard.permits(socket.ip())).collect();
             if permitted.is_empty() { Err(Blocked.into()) } else { Ok(Box::new(permitted.into_iter()) as Addrs) }
         })

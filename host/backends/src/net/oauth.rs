@@ -69,8 +69,12 @@ impl Tokens {
 
     /// The `Authorization` header to send: not an expired one, and not the one that was just `rejected`.
     pub async fn authorization(self: &Arc<Self>, rejected: Option<HeaderValue>) -> Result<HeaderValue, ToolFailure> {
-        if let Some(value) = self.state.lock().await.usable(rejected.as_ref()) {
-            return Ok(value);
+        {
+            let mut state = self.state.lock().await;
+            self.save_rotated(&mut state).await;
+            if let Some(value) = state.usable(rejected.as_ref()) {
+                return Ok(value);
+            }
         }
         // On a task, because a caller that gives up must not lose a refresh token that works only once.
         let tokens = self.clone();
@@ -85,6 +89,10 @@ impl Tokens {
         if let Some((_, failure)) = state.failure.as_ref().filter(|(time, _)| time.elapsed() < RETRY_AFTER) {
             return Err(failure.clone());
         }
+        let _turn = match self.lineage() {
+            Some((kept, _)) => kept.take_turn().await,
+            None => None,
+        };
         self.load_rotated(&mut state).await;
         let outcome = timeout(REQUEST_TIMEOUT, self.obtain(&mut state)).await;
         self.save_rotated(&mut state).await;
@@ -112,10 +120,11 @@ impl Tokens {
     }
 
     async fn save_rotated(&self, state: &mut State) {
-        let (true, Some(token), Some((kept, grant))) = (state.unsaved, &state.rotated, self.lineage()) else { return };
+        let Some(token) = state.rotated.as_ref().filter(|_| state.unsaved) else { return };
+        let Some((kept, grant)) = self.lineage() else { return };
         match kept.keep(&grant, token).await {
             Ok(()) => state.unsaved = false,
-            Err(error) => tracing::error!(%error, "a rotated refresh token is only in memory until the next renewal"),
+            Err(error) => tracing::error!(%error, "a rotated refresh token is only in memory until the next call"),
         }
     }
 

@@ -12,7 +12,7 @@ use super::document::{Document, members};
 use super::response::{is_json, is_textual};
 use super::schema::{Schemas, binary, is_binary};
 use super::style::{Format, Style};
-use crate::answer::{decode_base64, invalid, plain_text};
+use crate::answer::{decode_base64, invalid};
 use crate::net::{Multipart, Request, essence};
 
 const BYTES: &str = "application/octet-stream";
@@ -116,7 +116,7 @@ impl Body {
         let mut media_type = self.media_type.clone();
         request.body = match self.kind {
             Kind::Json => value.to_string().into(),
-            Kind::Text => plain_text(value).into(),
+            Kind::Text => value.to_text().into(),
             Kind::Form => self.form(value)?.into(),
             Kind::Multipart => return self.multipart(value)?.attach_to(request),
             Kind::Binary => {
@@ -163,7 +163,7 @@ impl Body {
                     let media_type = media_type.as_deref().or(declared).unwrap_or(BYTES);
                     form.add(&name, Some(filename.as_ref().unwrap_or(&name)), Some(media_type), &bytes);
                 } else {
-                    form.add(&name, None, declared.or(part.is_object().then_some(JSON)), plain_text(&part).as_bytes());
+                    form.add(&name, None, declared.or(part.is_object().then_some(JSON)), part.to_text().as_bytes());
                 }
             }
         }

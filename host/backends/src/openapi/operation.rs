@@ -15,7 +15,7 @@ use super::document::{items, members};
 use super::parameter::{Parameter, Place};
 use super::response;
 use super::schema::Schemas;
-use crate::answer::{invalid, plain_text};
+use crate::answer::invalid;
 use crate::net::Request;
 
 /// An operation where the description has it.
@@ -61,7 +61,7 @@ impl Declared<'_> {
             [self.operation, self.item, root].into_iter().find_map(|it| it["servers"].get(0)).unwrap_or(&Value::Null);
         let mut url = server["url"].as_str().unwrap_or("/").to_owned();
         for (name, variable) in members(&server["variables"]).take(32) {
-            url = url.replacen(&format!("{{{name}}}"), &plain_text(&Json::of(&variable["default"])), 2);
+            url = url.replacen(&format!("{{{name}}}"), &Json::of(&variable["default"]).to_text(), 2);
         }
         let url = Url::options().base_url(setting.spec_url.as_ref()).parse(&url).ok();
         url.filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -139,7 +139,7 @@ impl Operation {
         for (place, group) in Place::ALL.into_iter().zip([path, query, headers, cookies]) {
             for (name, value) in group.into_iter().flatten().filter(|(_, value)| !value.is_null()) {
                 if place == Place::Header && name.eq_ignore_ascii_case("accept") {
-                    request.set_header(&name, &plain_text(&value))?;
+                    request.set_header(&name, &value.to_text())?;
                 }
                 if place.is_preset(&name, configured_headers) {
                     continue;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::document::members;
 use super::schema::Schemas;
-use crate::answer::{decode_text, plain_text, tool_error, unavailable};
+use crate::answer::{decode_text, tool_error, unavailable};
 use crate::net::{essence, media_type, read_body};
 use crate::secrets::Secrets;
 
@@ -85,7 +85,7 @@ pub async fn decode(response: Response, call: &BackendCall<'_>, secrets: &Secret
     let message = match &location {
         Some(_) => format!("{status} to another origin, which is not followed"),
         None if body.is_null() => status.to_string(),
-        None => format!("{status}: {}", clip(&secrets.redact(&plain_text(&body)), 300)),
+        None => format!("{status}: {}", clip(&secrets.redact(&body.to_text()), 300)),
     };
     Err(ToolFailure { data: Some(Json::of(&Data { status: status.as_u16(), body, location })), ..tool_error(message) })
 }

@@ -5,8 +5,6 @@ use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::answer::plain_text;
-
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// Even with `allowReserved`, a value must not end itself and start another.
 const QUERY_SYNTAX: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'&').add(b'+');
@@ -93,7 +91,7 @@ impl Format {
     /// One term for each part if the value is exploded, and else one for the whole.
     fn terms(self, name: Option<&str>, value: &Json, escape: fn(&str) -> String) -> Vec<String> {
         let term = |name: Option<&str>, text: String| name.map(|name| escape(name) + "=").unwrap_or_default() + &text;
-        let text = |value: &Json| escape(&plain_text(value));
+        let text = |value: &Json| escape(&value.to_text());
         let Some(parts) = parts(value) else { return vec![term(name, text(value))] };
         if self.explode || parts.is_empty() {
             return parts.iter().map(|(key, part)| term(key.as_deref().or(name), text(part))).collect();

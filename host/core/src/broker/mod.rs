@@ -201,9 +201,15 @@ impl<'a> Broker<'a> {
         let wants_whole = is_mcp && run.head.request.profile.whole_mcp_results;
         let buffer = AnswerBuffer::new(&run.memory);
         // A hook sees the unwrapped result, and what it withholds must not get past it inside the whole one.
-        let Reply { payload, failed, model_usage } =
+        let Reply { payload, failure, model_usage } =
             self.dispatch(cleared, wants_whole && hook.is_none(), &buffer).await?;
-        self.call.dispatch.succeeded();
+        let status = match failure {
+            None | Some(FailureCode::ToolError) => {
+                self.call.dispatch.succeeded();
+                failure.map_or(CallStatus::Ok, |_| CallStatus::Error)
+            }
+            Some(code) => status_after(code, self.call.dispatch.close()),
+        };
         let mut outcome = self.cap(payload);
         if let (Some(url), Ok(result)) = (hook, &outcome) {
             let answer = hook::ask(run, url, &self.call.tool, &cleared.arguments, Some(&result.to_json())).await;
@@ -214,7 +220,7 @@ impl<'a> Broker<'a> {
             };
             outcome = outcome.map(|result| if wants_whole { as_whole_mcp_result(&result.to_json()) } else { result });
         }
-        Ok(Verdict { status: if failed { CallStatus::Error } else { CallStatus::Ok }, outcome, model_usage })
+        Ok(Verdict { status, outcome, model_usage })
     }
 
     async fn dispatch(
@@ -281,7 +287,7 @@ fn is_read_only(source: &Source, tool: &Tool, arguments: &Json) -> bool {
 }
 
 fn as_whole_mcp_result(result: &Json) -> Payload {
-    let content = json!([{ "type": "text", "text": result.decode::<String>().unwrap_or_else(|_| result.to_string()) }]);
+    let content = json!([{ "type": "text", "text": result.to_text() }]);
     let structured = if result.is_object() { format!(r#","structuredContent":{result}"#) } else { String::new() };
     Payload::Json(Json::parse(format!(r#"{{"content":{content}{structured},"isError":false}}"#)).unwrap_or_default())
 }
@@ -295,16 +301,19 @@ impl Verdict {
         Self { status, outcome, model_usage: None }
     }
 
-    /// Once anything has been sent, only the backend's own answer can say that it had no effect.
     fn of_failure(failure: ToolFailure, progress: Progress) -> Self {
-        let status = match (failure.code, progress) {
-            (_, Progress::Succeeded) => CallStatus::Ok,
-            (FailureCode::ToolError, _) | (FailureCode::InvalidArguments, Progress::Sent) => CallStatus::Error,
-            (_, Progress::Sent) => CallStatus::Unknown,
-            (FailureCode::Denied, Progress::NotSent) => CallStatus::Denied,
-            (FailureCode::InvalidArguments, Progress::NotSent) => CallStatus::Invalid,
-            (_, Progress::NotSent) => CallStatus::NotSent,
-        };
-        Self::failed(status, failure)
+        Self::failed(status_after(failure.code, progress), failure)
+    }
+}
+
+/// Once anything has been sent, only the backend's own answer can say that it had no effect.
+fn status_after(code: FailureCode, progress: Progress) -> CallStatus {
+    match (code, progress) {
+        (_, Progress::Succeeded) => CallStatus::Ok,
+        (FailureCode::ToolError, _) | (FailureCode::InvalidArguments, Progress::Sent) => CallStatus::Error,
+        (_, Progress::Sent) => CallStatus::Unknown,
+        (FailureCode::Denied, Progress::NotSent) => CallStatus::Denied,
+        (FailureCode::InvalidArguments, Progress::NotSent) => CallStatus::Invalid,
+        (_, Progress::NotSent) => CallStatus::NotSent,
     }
 }

@@ -71,10 +71,6 @@ impl Catalog {
         Self { client: (!tools.is_empty()).then(|| Arc::new(Index::of_client(tools))), ..self }
     }
 
-    pub fn grants(&self) -> &Grants {
-        &self.grants
-    }
-
     /// The backends that the grants could reach. None is contacted.
     pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
         self.sources.iter().filter(|source| self.reaches(source))

@@ -124,6 +124,14 @@ pub struct OAuth {
     pub refresh_token: Option<Template>,
 }
 
+impl BackendConfig {
+    /// Whether it has a refresh token that is the same for every tenant.
+    pub fn has_common_refresh_token(&self) -> bool {
+        let token = self.kind.remote().and_then(|remote| remote.oauth.as_ref()?.refresh_token.as_ref());
+        token.is_some_and(|token| token.0.iter().all(|piece| matches!(piece, Piece::Text(_) | Piece::Environment(_))))
+    }
+}
+
 /// Text with `${secret:NAME}` and `${run:…}` still to be filled in.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template(pub Vec<Piece>);

@@ -177,6 +177,7 @@ impl TenantConfig {
             ("max_running", self.max_running.map(|most| most as u64), 1, MAX_COUNT),
             ("max_paused", Some(self.max_paused), 0, MAX_COUNT),
             ("fuel_per_day", self.fuel_per_day, 0, MAX_FUEL),
+            ("audit_entries_per_day", self.audit_entries_per_day, 1, MAX_FUEL),
             ("storage_mb", Some(self.storage_mb), 1, MAX_MB),
         ])?;
         let sound = self.runs_per_second.is_none_or(|rate| (1e-6..=1e9).contains(&rate));

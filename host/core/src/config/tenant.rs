@@ -28,6 +28,8 @@ pub struct TenantConfig {
     pub disabled: bool,
     pub runs_per_second: Option<f64>,
     pub fuel_per_day: Option<u64>,
+    /// By default ten million when there are several tenants, and otherwise no limit.
+    pub audit_entries_per_day: Option<u64>,
     pub storage_mb: u64,
     pub before_call: Option<Url>,
     pub after_call: Option<Url>,
@@ -52,6 +54,7 @@ impl Default for TenantConfig {
             disabled: false,
             runs_per_second: None,
             fuel_per_day: None,
+            audit_entries_per_day: None,
             storage_mb: 10_240,
             before_call: None,
             after_call: None,

@@ -228,6 +228,7 @@ impl Execution {
 
     /// `sent` is what a write really carried, which a hook may have changed.
     fn audit(&self, call: AuditedCall<'_>, status: CallStatus, sent: Option<Json>, result: Option<Payload>) {
+        self.account.quotas.count_audit_entry();
         let actor = match call.purpose {
             Some(Purpose::Undo { actor, .. }) => actor.clone(),
             _ => self.head.principal.actor.clone(),

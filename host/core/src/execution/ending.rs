@@ -130,6 +130,7 @@ impl Execution {
     }
 
     fn audit_run(&self, document: &Document) {
+        self.account.quotas.count_audit_entry();
         let (head, at) = (self.head.clone(), now_ms());
         let (status, error) = (document.run.status, document.run.error.as_ref().map(|error| error.kind));
         self.services.recorder.audit_content(head.request.size(), move |keyring| {

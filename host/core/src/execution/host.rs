@@ -58,6 +58,7 @@ impl Host for LiveHost {
             let timer = {
                 let mut state = run.enter()?;
                 if let Some(event) = run.take_event(&mut state, timer_due) {
+                    state.is_idle = false;
                     return Ok(event);
                 }
                 state.is_idle = state.waits_only_for_answers();

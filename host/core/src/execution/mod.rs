@@ -170,6 +170,16 @@ impl Execution {
         self.state.lock().journal.was_acknowledged()
     }
 
+    /// Stores a run whose caller is about to be told to come back for it.
+    pub fn acknowledge(&self) -> Option<Receipt> {
+        let state = &mut *self.state.lock();
+        if state.journal.was_acknowledged() || state.journal.ending().is_some() {
+            return None;
+        }
+        state.journal.push(Entry::Acknowledged);
+        Some(self.save_from(state, Step::Continue(state.status), None))
+    }
+
     fn warn(&self, warning: String) {
         self.state.lock().journal.warn(warning);
     }

@@ -117,8 +117,11 @@ impl Execution {
         Ok(Some(worker))
     }
 
-    /// Frees the idempotency key of a run that never started, unless a repeated request has been given the run.
+    /// Frees the idempotency key of a run that never started, unless somebody has been given the run.
     async fn withdraw(&self, refusal: Refusal) -> Departure {
+        if self.was_acknowledged() {
+            return Departure::Gone;
+        }
         let is_stored = self.state.lock().journal.is_stored();
         if is_stored && matches!(self.save(Step::Discard).first_try().await, Ok(Saved::Signalled | Saved::Lost)) {
             return Departure::Gone;
@@ -223,6 +226,7 @@ impl Execution {
             }
             Some(Stop::Cancelled) => Stretch::Ends(Ending::Cancelled),
             Some(Stop::HandOver) if state.journal.outlives_its_request() => {
+                state.journal.push(Entry::Acknowledged);
                 self.save_from(&mut state, Step::Continue(RunStatus::Queued), None);
                 Stretch::Leaves(Box::new(Departure::Gone))
             }

@@ -70,6 +70,8 @@ pub enum Entry {
     /// What the run had used when it was saved.
     Used(Usage),
     Paused,
+    /// Its caller, who had been waiting, was told to come back for the result.
+    Acknowledged,
     Ended(Ending),
 }
 

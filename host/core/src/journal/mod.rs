@@ -29,7 +29,7 @@ pub struct Journal {
     warnings: Vec<String>,
     /// Kept current by whoever runs the script.
     pub usage: Usage,
-    has_paused: bool,
+    is_acknowledged: bool,
     ending: Option<Ending>,
 }
 
@@ -52,13 +52,13 @@ pub struct LedgerLine {
 impl Journal {
     pub fn new(head: Head) -> Self {
         Self {
+            is_acknowledged: head.request.background,
             head: Arc::new(head),
             entries: Vec::new(),
             saved: None,
             calls: Vec::new(),
             warnings: Vec::new(),
             usage: Usage::default(),
-            has_paused: false,
             ending: None,
         }
     }
@@ -124,7 +124,7 @@ impl Journal {
             }
             Entry::Warned(warning) => self.warnings.push(warning.clone()),
             Entry::Used(usage) => self.usage = *usage,
-            Entry::Paused => self.has_paused = true,
+            Entry::Paused | Entry::Acknowledged => self.is_acknowledged = true,
             Entry::Ended(ending) => self.ending = Some(ending.clone()),
             _ => {}
         }
@@ -186,7 +186,7 @@ impl Journal {
 
     /// Whether the caller was told to come back for the result.
     pub fn was_acknowledged(&self) -> bool {
-        self.head.request.background || self.has_paused
+        self.is_acknowledged
     }
 
     /// Whether anyone could still ask for the result after the service has restarted.

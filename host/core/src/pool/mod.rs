@@ -14,7 +14,7 @@ pub use self::memory::Holding;
 use self::memory::Memory;
 pub use self::queue::{Place, Worker};
 use self::queue::{Queue, Terms};
-pub use self::quota::{Quotas, fuel_spent};
+pub use self::quota::{Quotas, fuel_spent, make_room_on_disk};
 use self::scheduler::Share;
 pub use self::scheduler::{Pace, Scheduler};
 use crate::config::PoolConfig;
@@ -76,6 +76,11 @@ impl Pool {
     /// Opens a run's part of the memory budget. The run is stopped through `stop` if it has to make room.
     pub fn hold(&self, tenant: &str, stop: Arc<StopSignal>) -> Holding {
         self.memory.hold(tenant, stop)
+    }
+
+    /// Those with more runs waiting than new requests alone could have put there.
+    pub fn backlogged_tenants(&self) -> Vec<String> {
+        self.queue.lines_of_at_least(self.config.queue + self.config.workers)
     }
 
     pub fn load(&self) -> Load {

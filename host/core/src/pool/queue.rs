@@ -86,6 +86,12 @@ impl Queue {
         (state.running, state.lines.values().map(|line| line.waiting.len()).sum())
     }
 
+    /// The tenants with so many runs waiting.
+    pub fn lines_of_at_least(&self, length: usize) -> Vec<String> {
+        let lines = &self.state.lock().lines;
+        lines.iter().filter(|(_, line)| line.waiting.len() >= length).map(|(tenant, _)| tenant.to_string()).collect()
+    }
+
     /// Changes a tenant's line, then gives every free worker to the line whose turn it is.
     fn change<T>(self: &Arc<Self>, tenant: &str, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
@@ -181,6 +187,7 @@ mod tests {
             [queue.enter_within("a", terms(1, 1), 1).unwrap(), queue.enter_within("a", terms(1, 1), 1).unwrap()];
         assert!(queue.enter_within("a", terms(1, 1), 1).is_none());
         assert!(queue.enter_within("b", terms(1, 1), 1).is_some());
+        assert_eq!((queue.lines_of_at_least(1), queue.lines_of_at_least(2)), (vec!["a".to_owned()], vec![]));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A tenant's rate of runs, its fuel for the day and its storage.
+//! A tenant's rate of runs, its fuel and audit entries for the day, and its storage.
 
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
@@ -17,17 +17,22 @@ use crate::{Refusal, RefusalCode};
 /// How stale the count of what other replicas have used may be.
 const FUEL_REFRESH: Duration = Duration::from_secs(1);
 
+/// About 3 GB.
+const USUAL_AUDIT_ENTRIES: u64 = 10_000_000;
+
 #[derive(Default)]
 pub struct Quotas {
     rate: Mutex<Option<(f64, DefaultDirectRateLimiter)>>,
-    fuel: Mutex<FuelToday>,
+    today: Mutex<Today>,
 }
 
 #[derive(Default)]
-struct FuelToday {
+struct Today {
     day: Date,
-    spent: u64,
+    fuel: u64,
     refreshed: Option<Instant>,
+    /// Runs and calls, on this process alone.
+    audited: u64,
 }
 
 impl Quotas {
@@ -47,11 +52,25 @@ impl Quotas {
         make_room_on_disk(tenant, store, recorder).await
     }
 
+    /// The audit log cannot be trimmed to make room, so its growth is bounded instead.
+    pub fn check_audit_entries(&self, tenant: &Tenant, has_neighbours: bool) -> Result<(), Refusal> {
+        match tenant.config.audit_entries_per_day.or(has_neighbours.then_some(USUAL_AUDIT_ENTRIES)) {
+            Some(quota) if self.today(|today| today.audited) >= quota => Err(RefusalCode::QuotaExceeded.because(
+                format!("this tenant has made its {quota} audit entries for the day, which ends at midnight UTC"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn count_audit_entry(&self) {
+        self.today.lock().audited += 1;
+    }
+
     /// Returns what is left of `quota`.
     pub fn draw_fuel(&self, fuel: u64, quota: u64) -> u64 {
         self.today(|today| {
-            today.spent = today.spent.saturating_add(fuel);
-            quota.saturating_sub(today.spent)
+            today.fuel = today.fuel.saturating_add(fuel);
+            quota.saturating_sub(today.fuel)
         })
     }
 
@@ -80,18 +99,18 @@ impl Quotas {
         let stored = store.usage(&query).await?.first().map_or(0, |row| row.fuel);
         self.today(|today| {
             if today.day == day {
-                *today = FuelToday { day, spent: today.spent.max(stored), refreshed: Some(Instant::now()) };
+                *today = Today { fuel: today.fuel.max(stored), refreshed: Some(Instant::now()), ..*today };
             }
         });
         Ok(())
     }
 
-    fn today<T>(&self, with: impl FnOnce(&mut FuelToday) -> T) -> T {
-        let (day, mut fuel) = (day_of(now_ms()), self.fuel.lock());
-        if fuel.day != day {
-            *fuel = FuelToday { day, ..FuelToday::default() };
+    fn today<T>(&self, with: impl FnOnce(&mut Today) -> T) -> T {
+        let (day, mut today) = (day_of(now_ms()), self.today.lock());
+        if today.day != day {
+            *today = Today { day, ..Today::default() };
         }
-        with(&mut fuel)
+        with(&mut today)
     }
 }
 
@@ -109,7 +128,7 @@ async fn is_within_shared_rate(tenant: &str, rate: f64, store: &dyn Store) -> Re
     Ok(store.count_start(tenant, now_ms() / window_ms * window_ms).await? <= runs as u64)
 }
 
-async fn make_room_on_disk(tenant: &Tenant, store: &dyn Store, recorder: &Recorder) -> Result<(), Refusal> {
+pub async fn make_room_on_disk(tenant: &Tenant, store: &dyn Store, recorder: &Recorder) -> Result<(), Refusal> {
     let quota = tenant.config.storage_mb.saturating_mul(MIB as u64);
     if recorder.stored_bytes(&tenant.name) <= quota {
         return Ok(());

@@ -11,7 +11,7 @@ impl Run {
         let chars = usize::try_from(tokens).unwrap_or(usize::MAX).saturating_mul(CHARS_PER_TOKEN);
         let mut budget = Budget { chars, route: format!("/v1/runs/{}/output", self.id), has_cut: false };
         if !self.value.is_null() {
-            let mut text = vec![self.value.decode().unwrap_or_else(|_| self.value.to_string())];
+            let mut text = vec![self.value.to_text()];
             budget.fit(&mut text, |text| Some(text));
             if budget.has_cut {
                 self.value = Json::of(&text.concat());

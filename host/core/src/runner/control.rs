@@ -1,22 +1,22 @@
-//! Acting on runs that exist: cancelling, answering, undoing and erasing.
+//! Acting on runs that exist: cancelling, answering and undoing.
 
 use std::time::Duration;
 
 use super::Runner;
 use super::read::Found;
 use crate::audit::Action;
-use crate::execution::{Departure, Stop};
+use crate::execution::Departure;
+use crate::limits::{MAX_RUN_RESULT_BYTES, MIB};
+use crate::pool::make_room_on_disk;
 use crate::run::{Answer, CallId, Run, RunId, RunStatus, WaitsFor};
-use crate::store::{Answered, Erasure, RunQuery, Scope};
+use crate::store::Answered;
 use crate::tenants::{Role, Viewer};
 use crate::text::clip;
 use crate::{Refusal, RefusalCode};
 
 /// How long a request waits for the runs that it cancelled to end.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_REASON_CHARS: usize = 2000;
-/// Runs past this many are erased without being ended first, and so are not billed.
-const MAX_ENDED_BEFORE_ERASURE: usize = 1000;
 
 impl Runner {
     pub async fn cancel(&self, viewer: &Viewer, id: RunId) -> Result<Run, Refusal> {
@@ -40,6 +40,7 @@ impl Runner {
             }
             _ => {
                 viewer.check_role(&[Role::Run], "answer client tools")?;
+                self.check_room_for_result(id, call, &tenant).await?;
                 (WaitsFor::Result, "answered")
             }
         };
@@ -66,6 +67,20 @@ impl Runner {
         self.get(viewer, id, Duration::ZERO).await
     }
 
+    /// A result is stored before any run counts it, so the limits of both are applied here.
+    async fn check_room_for_result(&self, id: RunId, call: CallId, tenant: &str) -> Result<(), Refusal> {
+        let answered = self.0.store.answered(id).await?;
+        if answered.iter().any(|(earlier, _)| *earlier == call) {
+            return Ok(());
+        }
+        if answered.iter().map(|(_, size)| size).sum::<usize>() > MAX_RUN_RESULT_BYTES {
+            let most = MAX_RUN_RESULT_BYTES / MIB;
+            return Err(RefusalCode::TooLarge.because(format!("the run has been given its {most} MiB of results")));
+        }
+        let Some(tenant) = self.0.directory.tenant(tenant) else { return Ok(()) };
+        make_room_on_disk(&tenant, &*self.0.store, &self.0.recorder).await
+    }
+
     pub async fn undo(&self, viewer: &Viewer, id: RunId) -> Result<Run, Refusal> {
         let tenant = self.find(viewer, id).await?.owner().tenant;
         viewer.check_role(&[Role::Run, Role::Approve], "undo runs")?;
@@ -86,92 +101,9 @@ impl Runner {
         }
     }
 
-    /// Cancels the target's runs, erases it and audits that. For a tenant, shut it out in the directory first.
-    pub async fn erase(&self, viewer: &Viewer, target: Erasure) -> Result<(), Refusal> {
-        let (tenant, subject, change, name) = match &target {
-            Erasure::Run(id) => {
-                let owner = self.find(viewer, *id).await?.owner();
-                (owner.tenant, owner.subject, "run.erase", id.to_string())
-            }
-            Erasure::Session { owner, name } => {
-                (owner.tenant.clone(), owner.subject.clone(), "session.erase", self.0.keyring.digest(name.as_bytes()))
-            }
-            Erasure::Subject { tenant, subject } => {
-                (tenant.clone(), Some(subject.clone()), "subject.erase", subject.clone())
-            }
-            Erasure::Tenant(tenant) => (tenant.clone(), None, "tenant.erase", tenant.clone()),
-        };
-        let nothing = || RefusalCode::NotFound.because("there is nothing by that name to erase");
-        if !viewer.sees(&tenant, subject.as_deref()) {
-            return Err(nothing());
-        }
-        viewer.check_role(if matches!(target, Erasure::Tenant(_)) { &[] } else { &[Role::Run] }, "erase this")?;
-        self.end_runs_of(&target, Scope { tenant: Some(tenant.clone()), subject }).await?;
-        // Audited first, so that a crash cannot leave an erasure that no entry records.
-        self.audit_change(viewer, &tenant, change, name);
-        self.0.recorder.flush().await?;
-        let was_there = self.0.store.erase(&target).await?;
-        if let Erasure::Tenant(tenant) = &target {
-            self.0.pool.forget(tenant);
-            self.0.recorder.set_stored_bytes(tenant, 0);
-        }
-        if was_there || !matches!(target, Erasure::Session { .. }) { Ok(()) } else { Err(nothing()) }
-    }
-
-    /// Ending them first bills them, and keeps them from storing again what is about to be erased.
-    async fn end_runs_of(&self, target: &Erasure, scope: Scope) -> Result<(), Refusal> {
-        let mut ids = Vec::new();
-        for run in self.0.live_runs() {
-            let head = &run.head;
-            let is_covered = match target {
-                Erasure::Run(_) => false,
-                Erasure::Session { owner, name } => {
-                    head.owner() == *owner && head.request.session.as_ref() == Some(name)
-                }
-                Erasure::Subject { tenant, subject } => {
-                    head.tenant == *tenant && head.principal.subject.as_ref() == Some(subject)
-                }
-                Erasure::Tenant(tenant) => head.tenant == *tenant,
-            };
-            if is_covered {
-                run.stop.set(Stop::Cancelled);
-                ids.push(head.id);
-            }
-        }
-        match target {
-            Erasure::Run(id) => ids.push(*id),
-            Erasure::Session { .. } => {}
-            Erasure::Subject { .. } | Erasure::Tenant(_) => {
-                for status in RunStatus::ALL.into_iter().filter(|status| !status.has_ended()) {
-                    let query = RunQuery {
-                        scope: scope.clone(),
-                        status: Some(status),
-                        before: None,
-                        limit: MAX_ENDED_BEFORE_ERASURE,
-                    };
-                    ids.extend(self.list(&everyone(), query).await?.items.iter().map(|summary| summary.id));
-                }
-            }
-        }
-        for id in &ids {
-            self.0.cancel(*id).await?;
-        }
-        let all_ended = async {
-            for id in ids {
-                let _ = self.wait_until(&everyone(), id, PATIENCE, RunStatus::has_ended).await;
-            }
-        };
-        let _ = tokio::time::timeout(PATIENCE, all_ended).await;
-        Ok(())
-    }
-
-    fn audit_change(&self, viewer: &Viewer, tenant: &str, change: &'static str, target: String) {
+    pub(super) fn audit_change(&self, viewer: &Viewer, tenant: &str, change: &'static str, target: String) {
         self.0.recorder.audit(viewer.did(tenant, Action::Change { change, target }));
     }
-}
-
-fn everyone() -> Viewer {
-    Viewer::Admin { actor: String::new() }
 }
 
 fn is_repeat(earlier: &Answer, answer: &Answer) -> bool {

@@ -9,7 +9,7 @@ use super::Services;
 use crate::audit::{Action, Horizon};
 use crate::execution::Stop;
 use crate::run::{Answer, RunId};
-use crate::store::{Answered, Retention, StoreResult, Waiting};
+use crate::store::{Answered, Overdue, Retention, StoreResult};
 use crate::tenants::Viewer;
 use crate::time::{DAY_MS, now_ms};
 
@@ -41,7 +41,7 @@ impl Services {
             self.has_notice.notified().await;
         }
         self.repeat("webhooks", Duration::ZERO, Duration::ZERO, |services| async move {
-            let outcome = services.send_notices(AT_ONCE).await;
+            let outcome = services.send_notices().await;
             let _ = tokio::time::timeout(BEAT, services.has_notice.notified()).await;
             outcome
         });
@@ -107,24 +107,21 @@ impl Services {
         }
         // As with any decision, the entry goes first. None is queued while the store would only refuse it.
         self.recorder.flush().await?;
-        for waiting in &overdue {
-            let (run, call, tool) = (waiting.run, waiting.call.call, waiting.call.tool.clone());
-            let expired = Action::Decision { run, call, tool, decision: "expired" };
-            self.recorder.audit(clock.did(&waiting.owner.tenant, expired));
+        for Overdue { run, tenant, call, tool, .. } in overdue.iter().cloned() {
+            self.recorder.audit(clock.did(&tenant, Action::Decision { run, call, tool, decision: "expired" }));
         }
         self.recorder.flush().await?;
-        for Waiting { run, call, .. } in overdue {
-            if let Answered::Now { .. } = self.store.answer(run, call.call, call.waits_for, &Answer::Expired).await? {
+        for Overdue { run, call, waits_for, .. } in overdue {
+            if let Answered::Now { .. } = self.store.answer(run, call, waits_for, &Answer::Expired).await? {
                 self.wake(run);
             }
         }
         Ok(())
     }
 
-    /// A busy replica leaves them to the others.
+    /// Those of a tenant that has a backlog here are left to other replicas, or for later.
     async fn adopt_orphans(self: Arc<Self>) -> StoreResult<()> {
-        let room = (self.pool.config.queue + self.pool.config.workers).saturating_sub(self.pool.load().queued);
-        for id in self.store.orphans(room.min(AT_ONCE)).await? {
+        for id in self.store.orphans(&self.pool.backlogged_tenants(), AT_ONCE).await? {
             if self.keeps_house || self.roster.lock().own_paused.contains(&id) {
                 self.adopt(id).await;
             }

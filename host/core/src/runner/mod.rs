@@ -2,6 +2,7 @@
 
 mod access;
 mod control;
+mod erasure;
 mod housekeeping;
 mod lifecycle;
 mod options;
@@ -60,8 +61,9 @@ pub(crate) struct Services {
     roster: Mutex<Roster>,
     /// The tasks that a drain waits for.
     tasks: TaskTracker,
-    /// A run of this process has left a notice for a webhook.
+    /// A run of this process has left a notice for a webhook, or there is room to send another.
     has_notice: Notify,
+    sends: webhook::Sends,
     stopped: CancellationToken,
 }
 
@@ -91,6 +93,7 @@ impl Runner {
             roster: Mutex::default(),
             tasks: TaskTracker::new(),
             has_notice: Notify::new(),
+            sends: webhook::Sends::default(),
             stopped: CancellationToken::new(),
         });
         services.start_housekeeping().await?;

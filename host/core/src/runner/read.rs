@@ -59,6 +59,7 @@ impl Runner {
             id,
             seen: Seen::default(),
             status: None,
+            revision: None,
             calls: HashMap::new(),
             rest: Duration::ZERO,
         };
@@ -89,7 +90,9 @@ impl Runner {
         });
         let after = after.transpose()?;
         let Some(scope) = viewer.narrow(scope) else { return Ok(Page::default()) };
-        let approvals = self.0.store.approvals(&scope, after, limit + 1).await?.into_iter().map(approval);
+        let waiting = self.0.store.approvals(&scope, after, limit + 1).await?;
+        let limit = limit.min(Waiting::page_size(waiting.iter().map(|waiting| waiting.call.arguments.size())));
+        let approvals = waiting.into_iter().map(approval);
         Ok(Page::of(approvals.collect(), limit, |last| format!("{}.{}", last.run_id, last.call_id)))
     }
 
@@ -167,7 +170,7 @@ impl Runner {
             return Ok(Document::read(&document).map_err(StoreError)?);
         }
         let journal = self.0.journal(id).await?.ok_or_else(no_such_run)?;
-        let answers = self.0.store.signals(id).await?.answers;
+        let answers = self.0.store.answered(id).await?;
         Ok(journal.view(stored.status, seen, |call| answers.iter().any(|(answered, _)| *answered == call)))
     }
 }
@@ -193,6 +196,8 @@ struct Follower {
     id: RunId,
     seen: Seen,
     status: Option<RunStatus>,
+    /// Of the stored run that it last read.
+    revision: Option<u64>,
     calls: HashMap<CallId, CallStatus>,
     rest: Duration,
 }
@@ -208,9 +213,9 @@ impl Follower {
         }
         self.rest = SLOWEST_POLL;
         let found = self.runner.find(&self.viewer, self.id).await.ok()?;
-        if matches!(&found, Found::Stored(stored) if stored.status == RunStatus::Paused && self.status == Some(stored.status))
-        {
-            self.rest = SLOWEST_POLL * 2;
+        let revision = if let Found::Stored(stored) = &found { Some(stored.revision) } else { None };
+        if std::mem::replace(&mut self.revision, revision) == revision && revision.is_some() {
+            return Some(Vec::new());
         }
         let mut document = self.runner.view(self.id, found, self.seen).await.ok()?;
         let status = document.run.status;

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use super::read::Found;
 use super::{Runner, Services, options, validation};
 use crate::execution::{Departure, Entrance, Execution, Stop, StopSignal};
 use crate::journal::{Head, Journal, Seen};
 use crate::request::RunRequest;
-use crate::run::{Run, RunId, RunStatus};
+use crate::run::{ErrorKind, Run, RunId, RunStatus};
 use crate::store::{Saved, Step};
 use crate::tenants::{Caller, Role, Viewer};
 use crate::time::now_ms;
@@ -34,6 +35,17 @@ impl Runner {
         let tenant = caller.tenant.clone();
         let submitted = self.try_to_submit(caller, request).await;
         submitted.inspect_err(|refusal| self.0.observer.run_refused(&tenant.name, refusal.code))
+    }
+
+    /// As [`get`](Self::get), for a caller who will wait no longer. The run then outlives this process.
+    pub async fn leave_running(&self, viewer: &Viewer, id: RunId) -> Result<Run, Refusal> {
+        if let Found::Live(run) = self.find(viewer, id).await?
+            && let Some(mut receipt) = run.acknowledge()
+        {
+            // The run goes on even if the store is away, so that is no reason to refuse.
+            let _ = receipt.first_try().await;
+        }
+        self.get(viewer, id, Duration::ZERO).await
     }
 
     async fn try_to_submit(&self, caller: Caller, mut request: RunRequest) -> Result<RunHandle, Refusal> {
@@ -89,10 +101,12 @@ enum Accepted {
 impl Services {
     async fn admit(&self, caller: &Caller, request: &RunRequest) -> Result<Entrance, Refusal> {
         let (tenant, pool) = (&caller.tenant, &self.pool);
-        pool.account(&tenant.name).quotas.admit(tenant, &*self.store, &self.recorder).await?;
+        let (account, has_neighbours) = (pool.account(&tenant.name), self.directory.has_several_tenants());
+        account.quotas.check_audit_entries(tenant, has_neighbours)?;
+        account.quotas.admit(tenant, &*self.store, &self.recorder).await?;
         let full =
             || RefusalCode::QueueFull.because(format!("this tenant already has {} runs waiting", pool.config.queue));
-        let place = pool.enter(tenant, self.directory.has_several_tenants()).ok_or_else(full)?;
+        let place = pool.enter(tenant, has_neighbours).ok_or_else(full)?;
         let timeout_ms = pool.config.queue_timeout_ms.min(request.limits.timeout_ms.unwrap_or(u64::MAX));
         Ok(Entrance { place, timeout: (!request.background).then(|| Duration::from_millis(timeout_ms)) })
     }
@@ -156,15 +170,26 @@ impl RunHandle {
         run
     }
 
-    /// Waits through any pause until the run ends.
+    /// Waits through any pause until the run ends. One that has started is never refused, which would invite a repeat.
     pub async fn ended(mut self) -> Result<Run, Refusal> {
         let mut run = self.first_answer().await?;
-        if !run.status.has_ended() {
-            run = self.runner.wait_until(&self.viewer, self.id, Duration::MAX, RunStatus::has_ended).await?.into_cut();
-            run.code = None;
+        if !run.status.has_ended()
+            && let Ok(latest) = self.runner.wait_until(&self.viewer, self.id, Duration::MAX, RunStatus::has_ended).await
+        {
+            run = Run { code: None, ..latest.into_cut() };
         }
         self.on_hang_up = None;
-        if run.status.has_ended() { Ok(run) } else { Err(draining()) }
+        Ok(if run.status.has_ended() { run } else { self.give_up(run).await })
+    }
+
+    /// Nobody will come back for the run, so it must not be approved later.
+    async fn give_up(&self, run: Run) -> Run {
+        let fate = if self.runner.0.cancel(self.id).await.is_ok() { "was cancelled" } else { "may still go on" };
+        let error = ErrorKind::Interrupted.because(format!(
+            "the service could wait no longer for run {}, which {fate}; see what it wrote before running it again",
+            self.id
+        ));
+        Run { status: RunStatus::Failed, error: Some(error), ..run }
     }
 
     async fn first_answer(&mut self) -> Result<Run, Refusal> {

@@ -21,8 +21,8 @@ pub struct Notice {
 
 #[async_trait]
 pub trait NoticeStore: Send + Sync {
-    /// Those that were never tried come first.
-    async fn due_notices(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Notice>>;
+    /// Those that were never tried come first. Those of the tenants in `except` are left out.
+    async fn due_notices(&self, now: UnixMs, except: &[String], limit: usize) -> StoreResult<Vec<Notice>>;
 
     /// Stores its `tries` and makes it due at `until`, unless another node has changed its `due`. Whether it did.
     async fn postpone_notice(&self, notice: &Notice, until: UnixMs) -> StoreResult<bool>;

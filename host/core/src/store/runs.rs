@@ -20,6 +20,8 @@ use crate::time::UnixMs;
 /// The fence of a run that has never changed hands.
 pub const FIRST_FENCE: u64 = 1;
 
+const PAGE_BYTES: usize = 8 << 20;
+
 #[async_trait]
 pub trait RunStore: Send + Sync {
     /// Applies a batch in order, and returns once it is on disk. A batch that failed is sent again unchanged before any
@@ -34,7 +36,8 @@ pub trait RunStore: Send + Sync {
     async fn retire(&self) -> StoreResult<()>;
 
     /// The oldest runs that need an owner: queued or running with none, or in any status with a dead one.
-    async fn orphans(&self, limit: usize) -> StoreResult<Vec<RunId>>;
+    /// Those of the tenants in `except` are left out.
+    async fn orphans(&self, except: &[String], limit: usize) -> StoreResult<Vec<RunId>>;
 
     /// Takes a run that needs an owner, or is this node's already, and returns its new fence.
     async fn claim(&self, run: RunId) -> StoreResult<Option<u64>>;
@@ -53,6 +56,9 @@ pub trait RunStore: Send + Sync {
     /// Reads the count and what it counts in one snapshot.
     async fn signals(&self, run: RunId) -> StoreResult<Signals>;
 
+    /// The calls that have their answers, with the size of each.
+    async fn answered(&self, run: RunId) -> StoreResult<Vec<(CallId, usize)>>;
+
     /// Gives a pending call its answer, unless it has one. That is a signal, and a paused run becomes queued.
     async fn answer(&self, run: RunId, call: CallId, expected: WaitsFor, answer: &Answer) -> StoreResult<Answered>;
 
@@ -62,12 +68,12 @@ pub trait RunStore: Send + Sync {
     /// Marks a run that has not ended as cancelled by its caller. That is a signal, and a paused run becomes queued.
     async fn request_cancel(&self, run: RunId) -> StoreResult<()>;
 
-    /// Calls that wait for a decision, by run and call id.
+    /// Calls that wait for a decision, by run and call id. They stop one past what [fits a page](Waiting::page_size).
     async fn approvals(&self, scope: &Scope, after: Option<(RunId, CallId)>, limit: usize)
     -> StoreResult<Vec<Waiting>>;
 
     /// Calls with no answer whose time is up.
-    async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>>;
+    async fn overdue(&self, now: UnixMs, limit: usize) -> StoreResult<Vec<Overdue>>;
 
     async fn paused_runs(&self, tenant: &str) -> StoreResult<u64>;
 
@@ -196,6 +202,8 @@ pub enum Saved {
 pub struct StoredRun {
     pub owner: Ownership,
     pub status: RunStatus,
+    /// Rises with each chunk of the journal and each signal.
+    pub revision: u64,
     /// What [`RunEnd`] gave, once the run has ended.
     pub document: Option<Vec<u8>>,
 }
@@ -216,6 +224,23 @@ pub struct Waiting {
     pub run: RunId,
     pub owner: Ownership,
     pub call: PendingCall,
+}
+
+impl Waiting {
+    /// How many calls go on one page, given the size of each one's arguments.
+    pub fn page_size(sizes: impl IntoIterator<Item = usize>) -> usize {
+        let starts = sizes.into_iter().scan(0, |total, size| Some(std::mem::replace(total, *total + size)));
+        starts.take_while(|start| *start < PAGE_BYTES).count()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Overdue {
+    pub run: RunId,
+    pub tenant: String,
+    pub call: CallId,
+    pub waits_for: WaitsFor,
+    pub tool: String,
 }
 
 /// What others have told a run.

@@ -13,6 +13,7 @@ use tokio::sync::{Mutex, MutexGuard};
 use super::Tenant;
 use super::admin::no_tenant;
 use super::entry::{Entry, Offer};
+use super::refresh::Renewals;
 use super::roster::Roster;
 use super::settings::{Settings, seal};
 use crate::Refusal;
@@ -35,6 +36,7 @@ pub struct Directory {
     pub(super) recorder: Recorder,
     /// What requests read. It is never held across a wait.
     pub(super) roster: RwLock<Roster>,
+    pub(super) renewals: Renewals,
     /// Held for the whole of a change, so that changes apply in order.
     inputs: Mutex<Inputs>,
 }
@@ -58,7 +60,14 @@ impl Directory {
         let directory = Arc::new_cyclic(|directory| {
             let offer = Arc::new(Offer::new(config, connector, directory.clone(), None));
             let inputs = Inputs { offer, of_file: config.tenants.clone(), of_store: HashMap::new(), version: 0 };
-            Self { store, keyring, recorder, roster: RwLock::default(), inputs: inputs.into() }
+            Self {
+                store,
+                keyring,
+                recorder,
+                roster: RwLock::default(),
+                renewals: Renewals::default(),
+                inputs: inputs.into(),
+            }
         });
         directory.rebuild(&*directory.inputs.lock().await, config.tenants.keys().cloned().collect());
         drop(directory.current().await?);
@@ -104,6 +113,7 @@ impl Directory {
             sources.extend(entry.sources().iter().filter(|source| !source.config.shared).cloned());
         }
         join_all(sources.iter().map(|source| source.backend.close())).await;
+        self.renewals.finished().await;
     }
 
     pub(super) fn entry(&self, name: &str) -> Result<Arc<Entry>, Refusal> {

@@ -47,11 +47,13 @@ impl Offer {
     }
 
     fn connect(&self, name: &str, config: &Arc<BackendConfig>, tenant: Option<&Entry>) -> Arc<Source> {
+        // Tenants that are all given one refresh token must share its successors too.
+        let holder = tenant.filter(|entry| entry.brings(name) || !config.has_common_refresh_token());
         let owner = Owner {
             tenant: tenant.map(|entry| entry.name.clone()),
             secrets: tenant.map(|entry| entry.secrets().clone()).unwrap_or_default(),
             brought_by_tenant: tenant.is_some_and(|entry| entry.brings(name)),
-            refresh_tokens: Some(RefreshTokens::new(self.directory.clone(), tenant, name)),
+            refresh_tokens: Some(RefreshTokens::new(self.directory.clone(), holder, name)),
         };
         Arc::new(Source::new(name.to_owned(), config.clone(), self.connector.connect(name, config, owner)))
     }

@@ -1,15 +1,17 @@
 //! Refresh tokens that OAuth servers have rotated. Once one is issued, the configured token may be spent.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use uuid::Uuid;
 
 use super::Directory;
 use super::entry::Entry;
 use crate::store::{SettingKind, StoreResult};
 
-/// Stands for the tenant of a shared backend. No tenant can have this name.
+/// Stands for the tenant of a token that all of them use. No tenant can have this name.
 const SHARED: &str = "";
 
 /// Where one backend keeps its newest refresh token, for later starts and for other replicas.
@@ -27,6 +29,12 @@ impl RefreshTokens {
     pub(super) fn new(directory: Weak<Directory>, owner: Option<&Entry>, backend: &str) -> Self {
         let tenant = owner.map_or(SHARED, |entry| &entry.name).to_owned();
         Self { directory, tenant, incarnation: owner.and_then(|entry| entry.incarnation), backend: backend.to_owned() }
+    }
+
+    /// Hold it from reading a token until its successor is kept. Other renewals here wait, and so does an exit.
+    pub async fn take_turn(&self) -> Option<OwnedMutexGuard<()>> {
+        let turn = self.directory.upgrade()?.renewals.of(&self.tenant, &self.backend);
+        Some(turn.lock_owned().await)
     }
 
     /// As the store has it now.
@@ -51,6 +59,27 @@ impl RefreshTokens {
 
     fn name(&self, directory: &Directory, grant: &str) -> String {
         format!("{}/{}", self.backend, directory.keyring.digest(grant.as_bytes()))
+    }
+}
+
+/// The renewals that are under way, by tenant and backend.
+#[derive(Default)]
+pub(super) struct Renewals(parking_lot::Mutex<HashMap<(String, String), Turn>>);
+
+type Turn = Arc<Mutex<()>>;
+
+impl Renewals {
+    fn of(&self, tenant: &str, backend: &str) -> Turn {
+        let mut turns = self.0.lock();
+        turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+        turns.entry((tenant.to_owned(), backend.to_owned())).or_default().clone()
+    }
+
+    pub async fn finished(&self) {
+        let turns: Vec<_> = self.0.lock().values().cloned().collect();
+        for turn in turns {
+            drop(turn.lock().await);
+        }
     }
 }
 

@@ -42,6 +42,7 @@ pub struct Terms {
     disabled: bool,
     runs_per_second: Option<f64>,
     fuel_per_day: Option<u64>,
+    audit_entries_per_day: Option<u64>,
     #[schema(minimum = 1)]
     storage_mb: u64,
     before_call: Option<String>,
@@ -62,6 +63,7 @@ impl From<&TenantConfig> for Terms {
             disabled: config.disabled,
             runs_per_second: config.runs_per_second,
             fuel_per_day: config.fuel_per_day,
+            audit_entries_per_day: config.audit_entries_per_day,
             storage_mb: config.storage_mb,
             before_call: config.before_call.clone().map(without_credentials),
             after_call: config.after_call.clone().map(without_credentials),
@@ -129,10 +131,8 @@ impl Directory {
     }
 }
 
-pub(super) fn page<T>(mut all: impl Iterator<Item = T>, limit: usize, cursor: impl Fn(&T) -> &String) -> Page<T> {
-    let items: Vec<T> = all.by_ref().take(limit).collect();
-    let next_cursor = all.next().and(items.last()).map(cursor).cloned();
-    Page { items, next_cursor }
+pub(super) fn page<T>(all: impl Iterator<Item = T>, limit: usize, cursor: impl Fn(&T) -> &String) -> Page<T> {
+    Page::of(all.take(limit + 1).collect(), limit, |last| cursor(last).clone())
 }
 
 fn redact(mut table: Value) -> Value {

@@ -31,6 +31,10 @@ impl<'a> Filter<'a> {
         }
     }
 
+    pub fn bind_each(self, sql: &'static str, params: &'a [impl Param]) -> Self {
+        params.iter().fold(self, |filter, param| filter.bind(sql, param))
+    }
+
     pub fn then(mut self, sql: &'static str) -> Self {
         self.statement.extend([" ", sql]);
         self

@@ -2,15 +2,12 @@
 
 use cordon_core::Json;
 use cordon_core::run::{Answer, CallId, RunId, RunStatus, WaitsFor};
-use cordon_core::store::{Answered, Ownership, PendingCall, Scope, Signals, StoreResult, Waiting};
+use cordon_core::store::{Answered, Overdue, Ownership, PendingCall, Scope, Signals, StoreResult, Waiting};
 use cordon_core::time::UnixMs;
 
 use super::leases::NOBODY;
-use super::{from_json, index_key};
+use super::{from_json, index_key, storage};
 use crate::sql::{Filter, Sql, params};
-
-const WAITING: &str = "SELECT run, tenant, subject, id, waits_for, tool, arguments, reason, created, expires
-    FROM pending_calls WHERE answered IS NULL";
 
 pub fn add(sql: &mut dyn Sql, run: RunId, owner: &Ownership, pending: &PendingCall) -> StoreResult<()> {
     let PendingCall { call, waits_for, tool, arguments, reason, created, expires } = pending;
@@ -40,6 +37,10 @@ pub fn signals(sql: &mut dyn Sql, run: RunId) -> StoreResult<Signals> {
     Ok(Signals { count, cancel: cancelled != 0, answers: answers.collect::<StoreResult<_>>()? })
 }
 
+pub fn answered(sql: &mut dyn Sql, run: RunId) -> StoreResult<Vec<(CallId, usize)>> {
+    sql.all("SELECT id, length(answer) FROM pending_calls WHERE run = $1 AND answered IS NOT NULL", params![run])
+}
+
 pub fn foresee_answer(sql: &mut dyn Sql, run: RunId, call: CallId, expected: WaitsFor) -> StoreResult<Answered> {
     let found: Option<(String, Option<Vec<u8>>)> = sql.optional(
         "SELECT tool, answer FROM pending_calls WHERE run = $1 AND id = $2 AND waits_for = $3",
@@ -59,14 +60,21 @@ pub fn answer(
     expected: WaitsFor,
     answer: &Answer,
 ) -> StoreResult<Answered> {
+    let Some(tenant) = sql.optional::<String>("SELECT tenant FROM runs WHERE id = $1", params![run])? else {
+        return Ok(Answered::NotWaiting);
+    };
+    storage::lock(sql, &tenant)?;
     sql.count("SELECT id FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
     let answered = foresee_answer(sql, run, call, expected)?;
     if let Answered::Now { .. } = answered {
-        let count = signal(sql, run)?;
+        let (count, answer) = (signal(sql, run)?, Json::of(answer));
+        let bytes = answer.size() as i64;
         sql.execute(
             "UPDATE pending_calls SET answered = $3, answer = $4 WHERE run = $1 AND id = $2",
-            params![run, call, count, Json::of(answer)],
+            params![run, call, count, answer],
         )?;
+        sql.execute("UPDATE runs SET bytes = bytes + $2 WHERE id = $1", params![run, bytes])?;
+        storage::add(sql, &tenant, bytes)?;
     }
     Ok(answered)
 }
@@ -97,25 +105,34 @@ pub fn approvals(
 ) -> StoreResult<Vec<Waiting>> {
     let subject = index_key::of_subject(&scope.subject);
     let (after_run, after_call) = after.unwrap_or_default();
-    let filter = Filter::new(WAITING)
-        .bind("AND waits_for =", &WaitsFor::Decision)
-        .bind_some("AND tenant =", &scope.tenant)
-        .bind_some("AND subject_key =", &subject)
-        .bind("AND (run, id) > (", &after_run)
-        .bind(",", &after_call)
-        .bind(") ORDER BY run, id LIMIT", &limit);
-    waiting(sql, filter)
-}
-
-pub fn overdue(sql: &mut dyn Sql, now: UnixMs, limit: usize) -> StoreResult<Vec<Waiting>> {
-    waiting(sql, Filter::new(WAITING).bind("AND expires <=", &now).bind("ORDER BY expires LIMIT", &limit))
-}
-
-fn waiting(sql: &mut dyn Sql, filter: Filter) -> StoreResult<Vec<Waiting>> {
+    let first = |select, limit| {
+        Filter::new(select)
+            .bind("FROM pending_calls WHERE answered IS NULL AND waits_for =", &WaitsFor::Decision)
+            .bind_some("AND tenant =", &scope.tenant)
+            .bind_some("AND subject_key =", &subject)
+            .bind("AND (run, id) > (", &after_run)
+            .bind(",", &after_call)
+            .bind(") ORDER BY run, id LIMIT", limit)
+    };
+    let fewer = limit.min(Waiting::page_size(first("SELECT length(arguments)", &limit).all(sql)?) + 1);
+    let rows = first("SELECT run, tenant, subject, id, waits_for, tool, arguments, reason, created, expires", &fewer)
+        .all(sql)?;
     let build = |(run, tenant, subject, call, waits_for, tool, arguments, reason, created, expires)| Waiting {
         run,
         owner: Ownership { tenant, subject },
         call: PendingCall { call, waits_for, tool, arguments, reason, created, expires },
     };
-    Ok(filter.all(sql)?.into_iter().map(build).collect())
+    Ok(rows.into_iter().map(build).collect())
+}
+
+pub fn overdue(sql: &mut dyn Sql, now: UnixMs, limit: usize) -> StoreResult<Vec<Overdue>> {
+    let rows = sql.all(
+        "SELECT run, tenant, id, waits_for, tool FROM pending_calls
+         WHERE answered IS NULL AND expires <= $1 ORDER BY expires LIMIT $2",
+        params![now, limit],
+    )?;
+    Ok(rows
+        .into_iter()
+        .map(|(run, tenant, call, waits_for, tool)| Overdue { run, tenant, call, waits_for, tool })
+        .collect())
 }

@@ -6,7 +6,7 @@ use cordon_core::run::{RunId, RunStatus};
 use cordon_core::store::{NodeId, StoreResult};
 use cordon_core::time::UnixMs;
 
-use crate::sql::{Sql, params};
+use crate::sql::{Filter, Sql, params};
 
 /// The owner of the runs that wait to be adopted. It is never alive, so they are found as any dead node's are.
 pub const NOBODY: NodeId = NodeId::nil();
@@ -28,7 +28,7 @@ pub fn retire(sql: &mut dyn Sql, node: NodeId) -> StoreResult<()> {
 }
 
 /// A node whose lease ran out while the database was away is still at work, so its own runs are never among them.
-pub fn orphans(sql: &mut dyn Sql, this: NodeId, limit: usize) -> StoreResult<Vec<RunId>> {
+pub fn orphans(sql: &mut dyn Sql, this: NodeId, except: &[String], limit: usize) -> StoreResult<Vec<RunId>> {
     let now = sql.now()?;
     let owners: Vec<(NodeId, UnixMs)> = sql.all(
         "SELECT id, alive_until FROM nodes WHERE id <> $1 AND EXISTS (SELECT 1 FROM runs WHERE node = nodes.id)",
@@ -37,8 +37,11 @@ pub fn orphans(sql: &mut dyn Sql, this: NodeId, limit: usize) -> StoreResult<Vec
     let mut orphans = Vec::new();
     for (owner, alive_until) in owners.into_iter().chain([(NOBODY, now)]) {
         if alive_until <= now || sql.has_exited(owner) {
-            let owned = "SELECT id FROM runs WHERE node = $1 ORDER BY id LIMIT $2";
-            orphans.extend(sql.all::<RunId>(owned, params![owner, limit])?);
+            let owned = Filter::new("SELECT id FROM runs WHERE")
+                .bind("node =", &owner)
+                .bind_each("AND tenant <>", except)
+                .bind("ORDER BY id LIMIT", &limit);
+            orphans.extend(owned.all::<RunId>(sql)?);
         }
     }
     orphans.sort_unstable();

@@ -4,7 +4,7 @@ use cordon_core::run::{RunId, RunStatus};
 use cordon_core::store::{Notice, Ownership, StoreResult};
 use cordon_core::time::UnixMs;
 
-use crate::sql::{Sql, params};
+use crate::sql::{Filter, Sql, params};
 
 pub fn add(sql: &mut dyn Sql, run: RunId, fence: u64, status: RunStatus) -> StoreResult<()> {
     sql.execute(
@@ -13,12 +13,14 @@ pub fn add(sql: &mut dyn Sql, run: RunId, fence: u64, status: RunStatus) -> Stor
     )
 }
 
-pub fn due(sql: &mut dyn Sql, now: UnixMs, limit: usize) -> StoreResult<Vec<Notice>> {
-    let rows = sql.all(
-        "SELECT n.run, n.fence, r.tenant, r.subject, n.status, n.tries, n.due FROM notices n JOIN runs r ON r.id = n.run
-         WHERE n.due <= $1 ORDER BY n.due, n.run, n.fence LIMIT $2",
-        params![now, limit],
-    )?;
+pub fn due(sql: &mut dyn Sql, now: UnixMs, except: &[String], limit: usize) -> StoreResult<Vec<Notice>> {
+    let select = "SELECT n.run, n.fence, r.tenant, r.subject, n.status, n.tries, n.due
+        FROM notices n JOIN runs r ON r.id = n.run WHERE";
+    let rows = Filter::new(select)
+        .bind("n.due <=", &now)
+        .bind_each("AND r.tenant <>", except)
+        .bind("ORDER BY n.due, n.run, n.fence LIMIT", &limit)
+        .all(sql)?;
     let build = |(run, fence, tenant, subject, status, tries, due)| Notice {
         run,
         fence,

@@ -69,21 +69,24 @@ fn expire_bookkeeping(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<b
 /// Deletes a bounded part of the excess. Returns what the tenant then stores, and whether to go on.
 pub fn evict_some(sql: &mut dyn Sql, tenant: &str, allowed: u64) -> StoreResult<(u64, bool)> {
     let mut excess = storage::lock(sql, tenant)?.saturating_sub_unsigned(allowed);
-    let oldest: Vec<(RunId, i64)> = sql.all(
-        "SELECT id, bytes FROM runs WHERE tenant = $1 AND ended IS NOT NULL AND node IS NULL ORDER BY id LIMIT $2",
+    let mut oldest: Vec<(UnixMs, RunId, i64)> = sql.all(
+        "SELECT ended, id, bytes FROM runs WHERE tenant = $1 AND ended IS NOT NULL AND node IS NULL ORDER BY id LIMIT $2",
         params![tenant, DELETE_AT_ONCE],
     )?;
+    let newest = oldest.last().map(|(_, run, _)| *run);
+    // An old run may have only just ended. The half that ended last stays, to be compared with the next runs.
+    oldest.sort_unstable();
     let mut last = None;
-    for (run, bytes) in &oldest {
+    for (ended, run, bytes) in oldest.into_iter().take(DELETE_AT_ONCE / 2) {
         if excess > 0 {
             excess -= bytes;
-            last = Some(run);
+            last = Some((ended, run));
         }
     }
-    if let Some(last) = last {
-        let delete =
-            "DELETE FROM runs WHERE tenant = $1 AND id <= $2 AND ended IS NOT NULL AND node IS NULL RETURNING bytes";
-        storage::free(sql, tenant, delete, params![tenant, last])?;
+    if let Some(((ended, run), newest)) = last.zip(newest) {
+        let delete = "DELETE FROM runs WHERE tenant = $1 AND id <= $2 AND (ended, id) <= ($3, $4) AND node IS NULL
+            RETURNING bytes";
+        storage::free(sql, tenant, delete, params![tenant, newest, ended, run])?;
     }
     let stored = storage::lock(sql, tenant)?.max(0).cast_unsigned();
     Ok((stored, stored > allowed && last.is_some()))

@@ -24,10 +24,11 @@ pub fn first_id_at(time: UnixMs) -> RunId {
 }
 
 pub fn get(sql: &mut dyn Sql, run: RunId) -> StoreResult<Option<StoredRun>> {
-    let row = sql.optional("SELECT tenant, subject, status, document FROM runs WHERE id = $1", params![run])?;
-    Ok(row.map(|(tenant, subject, status, document)| StoredRun {
+    let select = "SELECT tenant, subject, status, journal_parts + signals, document FROM runs WHERE id = $1";
+    Ok(sql.optional(select, params![run])?.map(|(tenant, subject, status, revision, document)| StoredRun {
         owner: Ownership { tenant, subject },
         status,
+        revision,
         document,
     }))
 }

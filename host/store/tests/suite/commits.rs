@@ -68,7 +68,7 @@ async fn a_run_that_a_repeat_was_given_is_adopted_and_not_discarded(database: Da
     let held = Saved::Duplicate { run, fingerprint: "a".to_owned() };
     assert_eq!(other.save(Save { step: Step::Discard, ..start("acme").keyed("k", "a") }).await, held);
     assert_eq!(refusing.save(Save { step: Step::Discard, ..step("acme", run, FIRST_FENCE) }).await, Saved::Signalled);
-    assert_eq!((other.status(run).await, other.orphans(9).await.unwrap()), (Some(RunStatus::Queued), vec![run]));
+    assert_eq!((other.status(run).await, other.orphans(&[], 9).await.unwrap()), (Some(RunStatus::Queued), vec![run]));
 }
 
 async fn of_racing_nodes_one_wins_an_idempotency_key(database: Database) {

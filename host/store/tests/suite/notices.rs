@@ -5,7 +5,7 @@ on_both_engines!(a_pause_or_an_end_leaves_a_notice_that_one_node_takes);
 async fn a_pause_or_an_end_leaves_a_notice_that_one_node_takes(database: Database) {
     let (node, other) = (database.node().await, database.node().await);
     let telling = |save| Save { leaves_notice: true, ..save };
-    let due = async |now| other.due_notices(now, 9).await.unwrap();
+    let due = async |now| other.due_notices(now, &[], 9).await.unwrap();
     node.keep(start("acme").ended()).await;
     let run = node.keep(telling(start("acme/ann"))).await;
     assert_eq!(due(0).await, []);
@@ -21,6 +21,7 @@ async fn a_pause_or_an_end_leaves_a_notice_that_one_node_takes(database: Databas
         (RunStatus::Paused, RunStatus::Completed, &owner("acme/ann"))
     );
 
+    assert_eq!(node.due_notices(0, &["acme".into()], 9).await.unwrap(), []);
     let tried = Notice { tries: 1, ..paused };
     assert!(node.postpone_notice(&tried, 500).await.unwrap() && !other.postpone_notice(&tried, 600).await.unwrap());
     node.delete_notice(&ended).await.unwrap();

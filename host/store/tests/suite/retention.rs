@@ -5,6 +5,7 @@ use crate::*;
 on_both_engines!(
     only_what_has_expired_is_swept,
     the_oldest_ended_runs_are_evicted_first,
+    an_old_run_that_has_just_ended_is_evicted_last,
     a_long_dead_nodes_runs_are_still_found
 );
 
@@ -49,5 +50,14 @@ async fn a_long_dead_nodes_runs_are_still_found(database: Database) {
     let run = dead.keep(start("acme")).await;
     database.execute("UPDATE nodes SET alive_until = 0").await;
     other.sweep_before(&Keyring::ephemeral(), now_ms()).await;
-    assert_eq!(other.orphans(9).await.unwrap(), [run]);
+    assert_eq!(other.orphans(&[], 9).await.unwrap(), [run]);
+}
+
+async fn an_old_run_that_has_just_ended_is_evicted_last(database: Database) {
+    let node = database.node().await;
+    let slow = node.keep(ended_at("acme", 1).ending(|end| end.ended = 5000)).await;
+    let its_size = node.stored_bytes("acme").await;
+    node.save_all((2..1200).map(|time| ended_at("acme", time))).await;
+    assert_eq!(node.evict("acme", its_size).await.unwrap(), its_size);
+    assert!(node.status(slow).await.is_some());
 }

@@ -7,6 +7,7 @@ on_both_engines!(
     a_pause_does_not_happen_past_an_unread_signal,
     an_answer_that_races_a_pause_is_never_slept_through,
     a_cancel_reaches_only_a_run_that_has_not_ended,
+    an_answer_counts_as_stored_until_its_run_goes,
     waiting_calls_are_listed_until_they_are_answered,
 );
 
@@ -19,7 +20,7 @@ async fn the_first_answer_stands_and_wakes_the_run(database: Database) {
     let now = Answered::Now { tool: "crm.book".to_owned() };
     assert_eq!(node.foresee_answer(run, 2, WaitsFor::Decision).await.unwrap(), now);
     assert_eq!(decide(2, true).await, now);
-    assert_eq!((node.status(run).await, node.orphans(9).await.unwrap()), (Some(RunStatus::Queued), vec![run]));
+    assert_eq!((node.status(run).await, node.orphans(&[], 9).await.unwrap()), (Some(RunStatus::Queued), vec![run]));
     assert_eq!(decide(2, false).await, Answered::Already(decision(true)));
     assert_eq!(decide(9, true).await, Answered::NotWaiting);
     assert_eq!(node.answer(run, 1, WaitsFor::Result, &Answer::Expired).await.unwrap(), Answered::NotWaiting);
@@ -70,7 +71,8 @@ async fn a_cancel_reaches_only_a_run_that_has_not_ended(database: Database) {
         let signals = node.signals(run).await.unwrap();
         assert_eq!((signals.cancel, signals.count), (cancelled, u64::from(cancelled)));
     }
-    assert_eq!(node.orphans(9).await.unwrap(), [paused]);
+    assert_eq!(node.orphans(&["globex".into()], 9).await.unwrap(), [paused]);
+    assert!(node.orphans(&["globex".into(), "acme".into()], 9).await.unwrap().is_empty());
 }
 
 async fn waiting_calls_are_listed_until_they_are_answered(database: Database) {
@@ -78,14 +80,29 @@ async fn waiting_calls_are_listed_until_they_are_answered(database: Database) {
     let ann = node.keep(start("acme/ann").pausing(&[2, 3])).await;
     let rival = node.keep(start("globex").pausing(&[1])).await;
     let client = node.keep(Save { pending: vec![pending(4, WaitsFor::Result)], ..start("acme") }).await;
+    let overdue = async |now| Vec::from_iter(node.overdue(now, 9).await.unwrap().iter().map(|it| (it.run, it.call)));
     let ids = |calls: Vec<Waiting>| calls.iter().map(|waiting| (waiting.run, waiting.call.call)).collect::<Vec<_>>();
 
     assert_eq!(ids(node.approvals(&Scope::default(), None, 2).await.unwrap()), [(ann, 2), (ann, 3)]);
     assert_eq!(ids(node.approvals(&Scope::default(), Some((ann, 2)), 9).await.unwrap()), [(ann, 3), (rival, 1)]);
     assert_eq!(ids(node.approvals(&scope("acme/bob"), None, 9).await.unwrap()), []);
-    assert_eq!(ids(node.overdue(1002, 9).await.unwrap()), [(rival, 1), (ann, 2)]);
+    assert_eq!(overdue(1002).await, [(rival, 1), (ann, 2)]);
 
     node.answer(ann, 2, WaitsFor::Decision, &Answer::Expired).await.unwrap();
     assert_eq!(ids(node.approvals(&scope("acme"), None, 9).await.unwrap()), [(ann, 3)]);
-    assert_eq!(ids(node.overdue(9999, 9).await.unwrap()), [(rival, 1), (ann, 3), (client, 4)]);
+    assert_eq!(overdue(9999).await, [(rival, 1), (ann, 3), (client, 4)]);
+}
+
+async fn an_answer_counts_as_stored_until_its_run_goes(database: Database) {
+    let node = database.node().await;
+    let run = node.keep(Save { pending: vec![pending(4, WaitsFor::Result)], ..start("acme") }).await;
+    let (before, answer) = (node.stored_bytes("acme").await, Answer::Error("x".repeat(5000)));
+    node.answer(run, 4, WaitsFor::Result, &answer).await.unwrap();
+    let size = Json::of(&answer).size();
+    assert_eq!(
+        (node.answered(run).await.unwrap(), node.stored_bytes("acme").await),
+        (vec![(4, size)], before + size as u64)
+    );
+    node.keep(step("acme", run, FIRST_FENCE).ended()).await;
+    assert_eq!(node.evict("acme", 0).await.unwrap(), 0);
 }

@@ -1,36 +1,36 @@
 //! Placeholders in text that is not run. In a script the guest fills them in, since it knows code from literals.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::fmt;
 
-use cordon_core::limits::{MAX_OUTPUT_CHARS, MIB};
+use cordon_core::limits::{MAX_JSON_DEPTH, MAX_OUTPUT_CHARS, MIB};
 use cordon_core::{Json, Refusal, RefusalCode};
+use serde::Deserializer;
+use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// A JSON value that is opened only as far as it is asked, and only once. Its text keeps every digit.
-pub struct Variables<'a> {
-    json: &'a str,
-    members: OnceCell<HashMap<String, Variables<'a>>>,
-}
+const DEFAULT: &str = "__default__";
+
+/// A JSON object. Its text keeps every digit.
+pub struct Variables<'a>(&'a str);
 
 impl<'a> Variables<'a> {
     pub fn new(variables: Option<&'a Json>) -> Self {
-        Self::of(variables.map_or("{}", Json::as_str))
+        Self(variables.map_or("{}", Json::as_str))
     }
 
     /// The JSON at `name.path[0]`. An object with a `__default__` key stands for that member.
     pub fn find(&self, path: &str) -> Option<&'a str> {
-        let mut keys = path.split(['.', '[']).map(|key| key.trim().trim_end_matches(']').trim_matches(['"', '\'']));
-        let value = keys.try_fold(self, Self::member)?;
-        Some(value.member("__default__").unwrap_or(value).json)
+        self.look_up([path]).get(path)
     }
 
     /// Replaces each placeholder by its text. One that names no variable is left alone, and no value is read again.
     pub fn fill(&self, template: &str) -> Result<String, Refusal> {
+        let pieces = template.split_inclusive("}}");
+        let found = self.look_up(pieces.clone().filter_map(placeholder).map(|(_, path)| path));
         let mut filled = String::new();
-        for piece in template.split_inclusive("}}") {
-            let placeholder = piece.strip_suffix("}}").and_then(|piece| piece.rsplit_once("{{"));
-            match placeholder.and_then(|(before, path)| Some((before, self.find(path)?))) {
+        for piece in pieces {
+            match placeholder(piece).and_then(|(before, path)| Some((before, found.get(path)?))) {
                 Some((before, json)) => {
                     filled += before;
                     filled += serde_json::from_str::<String>(json).as_deref().unwrap_or(json);
@@ -46,21 +46,78 @@ impl<'a> Variables<'a> {
         Ok(filled)
     }
 
-    fn of(json: &'a str) -> Self {
-        Self { json, members: OnceCell::new() }
+    /// Takes memory for the paths, and none for the members that they pass over.
+    fn look_up<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> Wanted<'a, 'p> {
+        let mut root = Wanted::default();
+        for path in paths {
+            let keys = keys(path).take(MAX_JSON_DEPTH).chain([DEFAULT]);
+            keys.fold(&mut root, |parent, key| parent.members.entry(key).or_default());
+        }
+        root.read(self.0);
+        root
+    }
+}
+
+/// The text before the placeholder that ends `piece`, and its path.
+fn placeholder(piece: &str) -> Option<(&str, &str)> {
+    piece.strip_suffix("}}")?.rsplit_once("{{")
+}
+
+fn keys(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['.', '[']).map(|key| key.trim().trim_end_matches(']').trim_matches(['"', '\'']))
+}
+
+/// A tree of the keys that are asked for, each with the value that it turned out to have.
+#[derive(Default)]
+struct Wanted<'a, 'p> {
+    json: Option<&'a str>,
+    members: HashMap<&'p str, Wanted<'a, 'p>>,
+}
+
+impl<'a> Wanted<'a, '_> {
+    fn get(&self, path: &str) -> Option<&'a str> {
+        let value = keys(path).try_fold(self, |parent, key| parent.members.get(key))?;
+        value.members.get(DEFAULT).and_then(|default| default.json).or(value.json)
     }
 
-    fn member(&self, key: &str) -> Option<&Self> {
-        let open = || {
-            let members: HashMap<String, &RawValue> = if self.json.starts_with('[') {
-                let items: Vec<_> = serde_json::from_str(self.json).unwrap_or_default();
-                items.into_iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
-            } else {
-                serde_json::from_str(self.json).unwrap_or_default()
-            };
-            members.into_iter().map(|(key, value)| (key, Self::of(value.get()))).collect()
-        };
-        self.members.get_or_init(open).get(key)
+    fn read(&mut self, json: &'a str) {
+        self.json = Some(json);
+        if !self.members.is_empty() && json.starts_with(['{', '[']) {
+            // Only a key with half of a surrogate pair fails, and no path can name that.
+            let _ = serde_json::Deserializer::from_str(json).deserialize_any(&mut *self);
+            for member in self.members.values_mut() {
+                member.json.into_iter().for_each(|json| member.read(json));
+            }
+        }
+    }
+
+    fn note(&mut self, key: &str, value: &'a RawValue) {
+        if let Some(member) = self.members.get_mut(key) {
+            member.json = Some(value.get());
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for &mut Wanted<'a, '_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object or an array")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut members: M) -> Result<(), M::Error> {
+        while let Some((key, value)) = members.next_entry::<String, _>()? {
+            self.note(&key, value);
+        }
+        Ok(())
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<(), S::Error> {
+        for index in 0u64.. {
+            let Some(item) = items.next_element()? else { break };
+            self.note(&index.to_string(), item);
+        }
+        Ok(())
     }
 }
 

@@ -70,7 +70,7 @@ pub async fn call(call: &ToolCall<'_>) -> Result<CallToolResult, ErrorData> {
 
 fn answer(value: &Json, is_mcp: bool) -> CallToolResult {
     let whole = is_mcp.then(|| value.decode().ok()).flatten().unwrap_or_else(|| Whole {
-        content: vec![ContentBlock::text(report::value_text(value))],
+        content: vec![ContentBlock::text(value.to_text())],
         structured_content: value.is_object().then(|| value.clone()),
         is_error: None,
     });

@@ -1,0 +1,101 @@
+//! Erasing a run, a session, a subject or a tenant.
+
+use super::Runner;
+use super::control::PATIENCE;
+use crate::execution::Stop;
+use crate::journal::Head;
+use crate::run::{RunId, RunStatus};
+use crate::store::{Erasure, RunQuery, Scope};
+use crate::tenants::{Role, Viewer};
+use crate::{Refusal, RefusalCode};
+
+/// Runs past this many are erased without being ended first, and so are not billed.
+const MAX_ENDED_BEFORE_ERASURE: usize = 1000;
+
+impl Runner {
+    /// Cancels the target's runs, erases it and audits that. For a tenant, shut it out in the directory first.
+    pub async fn erase(&self, viewer: &Viewer, target: Erasure) -> Result<(), Refusal> {
+        let (tenant, subject, change, name) = match &target {
+            Erasure::Run(id) => {
+                let owner = self.find(viewer, *id).await?.owner();
+                (owner.tenant, owner.subject, "run.erase", id.to_string())
+            }
+            Erasure::Session { owner, name } => {
+                (owner.tenant.clone(), owner.subject.clone(), "session.erase", self.0.keyring.digest(name.as_bytes()))
+            }
+            Erasure::Subject { tenant, subject } => {
+                (tenant.clone(), Some(subject.clone()), "subject.erase", subject.clone())
+            }
+            Erasure::Tenant(tenant) => (tenant.clone(), None, "tenant.erase", tenant.clone()),
+        };
+        let nothing = || RefusalCode::NotFound.because("there is nothing by that name to erase");
+        if !viewer.sees(&tenant, subject.as_deref()) {
+            return Err(nothing());
+        }
+        viewer.check_role(if matches!(target, Erasure::Tenant(_)) { &[] } else { &[Role::Run] }, "erase this")?;
+        self.end_runs_of(&target, Scope { tenant: Some(tenant.clone()), subject }).await?;
+        // Audited first, so that a crash cannot leave an erasure that no entry records.
+        self.audit_change(viewer, &tenant, change, name);
+        self.0.recorder.flush().await?;
+        let was_there = self.0.store.erase(&target).await?;
+        if let Erasure::Tenant(tenant) = &target {
+            self.0.pool.forget(tenant);
+            self.0.recorder.set_stored_bytes(tenant, 0);
+        }
+        if was_there || !matches!(target, Erasure::Session { .. }) { Ok(()) } else { Err(nothing()) }
+    }
+
+    /// Ending them first bills them, and keeps them from storing again what is about to be erased.
+    async fn end_runs_of(&self, target: &Erasure, scope: Scope) -> Result<(), Refusal> {
+        let mut ids = Vec::new();
+        for run in self.0.live_runs().iter().filter(|run| covers(target, &run.head)) {
+            run.stop.set(Stop::Cancelled);
+            ids.push(run.head.id);
+        }
+        match target {
+            Erasure::Run(id) => ids.push(*id),
+            Erasure::Session { .. } => {
+                for id in self.unfinished_runs(scope).await? {
+                    if self.0.journal(id).await?.is_some_and(|journal| covers(target, &journal.head)) {
+                        ids.push(id);
+                    }
+                }
+            }
+            Erasure::Subject { .. } | Erasure::Tenant(_) => ids.extend(self.unfinished_runs(scope).await?),
+        }
+        for id in &ids {
+            self.0.cancel(*id).await?;
+        }
+        let all_ended = async {
+            for id in ids {
+                let _ = self.wait_until(&everyone(), id, PATIENCE, RunStatus::has_ended).await;
+            }
+        };
+        let _ = tokio::time::timeout(PATIENCE, all_ended).await;
+        Ok(())
+    }
+
+    async fn unfinished_runs(&self, scope: Scope) -> Result<Vec<RunId>, Refusal> {
+        let mut ids = Vec::new();
+        for status in RunStatus::ALL.into_iter().filter(|status| !status.has_ended()).map(Some) {
+            let query = RunQuery { scope: scope.clone(), status, before: None, limit: MAX_ENDED_BEFORE_ERASURE };
+            ids.extend(self.list(&everyone(), query).await?.items.iter().map(|summary| summary.id));
+        }
+        Ok(ids)
+    }
+}
+
+fn covers(target: &Erasure, head: &Head) -> bool {
+    match target {
+        Erasure::Run(id) => head.id == *id,
+        Erasure::Session { owner, name } => head.owner() == *owner && head.request.session.as_ref() == Some(name),
+        Erasure::Subject { tenant, subject } => {
+            head.tenant == *tenant && head.principal.subject.as_ref() == Some(subject)
+        }
+        Erasure::Tenant(tenant) => head.tenant == *tenant,
+    }
+}
+
+fn everyone() -> Viewer {
+    Viewer::Admin { actor: String::new() }
+}
