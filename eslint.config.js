@@ -5,7 +5,7 @@ import typescript from "typescript-eslint";
 
 const PRELUDE = "host/sandbox/js/prelude/**";
 const CONSOLE = "host/api/console/src/**";
-const SCRIPTS = ["bench/workloads/**/*.js", "examples/**/*.js", "tests/fuel/**/*.js"];
+const SCRIPTS = ["bench/workloads/**/*.js", "examples/**/*.js", "guest/profile/*.js", "tests/fuel/**/*.js"];
 
 export default defineConfig(
   globalIgnores(["**/target", "**/.venv", "**/dist"]),

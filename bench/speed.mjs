@@ -9,7 +9,7 @@ import { medians, quantile, sample, workloads } from "./timing.mjs";
 const ALL = Object.keys(peers);
 const QUICKJS = ["pi", "pi-inline", "quickjs-emscripten"];
 
-/** The workloads that the engine was tuned on. Any other is held to 1.0 of the fastest QuickJS peer. */
+/** The workloads that the chart shows. Any other is held to 1.0 of the peers that its kind is. */
 const TARGETS = {
   empty: [0.33, ALL],
   chain: [0.5, ALL],
@@ -17,6 +17,8 @@ const TARGETS = {
   table: [0.6, QUICKJS],
   compute: [0.6, QUICKJS],
 };
+
+const LIKE_FILTER = ["cheapest", "group"];
 
 function start(extraTools = 0) {
   const extra = Array.from({ length: extraTools }, (_, i) => `tools.report_${i} = { echo = true }\n`).join("");
@@ -40,7 +42,7 @@ export default async function (report) {
   console.table(table);
   const best = (workload, names) => Math.min(...names.map((name) => table[workload][name]));
   for (const name of Object.keys(table)) {
-    const [target, against] = TARGETS[name] ?? [1, QUICKJS];
+    const [target, against] = TARGETS[name] ?? [1, LIKE_FILTER.includes(name) ? ALL : QUICKJS];
     report(
       `${name}, over the fastest ${against === ALL ? "" : "QuickJS "}peer`,
       table[name].cordon / best(name, against),

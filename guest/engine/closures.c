@@ -13,7 +13,9 @@ static JSValue new_closure(JSContext *ctx, JSValueConst bytecode, JSVarRef **out
             *shape = js_dup_shape(made);
         return function;
     }
-    JSValue length_and_name[] = {js_int32(b->defined_arg_count), JS_AtomToString(ctx, b->func_name ?: JS_ATOM_empty_string)};
+    JSValue length_and_name[] = {js_int32(b->defined_arg_count),
+                                 JS_AtomToString(ctx, b->func_name ?: JS_ATOM_empty_string)};
     JSValue function = new_object_from(ctx, JS_CLASS_BYTECODE_FUNCTION, *shape, length_and_name);
-    return JS_IsException(function) ? function : js_closure2(ctx, function, JS_VALUE_GET_PTR(js_dup(bytecode)), outer, sf);
+    return JS_IsException(function) ? function
+                                    : js_closure2(ctx, function, JS_VALUE_GET_PTR(js_dup(bytecode)), outer, sf);
 }

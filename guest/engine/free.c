@@ -16,8 +16,9 @@ static void free_common_object(JSRuntime *rt, JSObject *object);
 
 ALWAYS_INLINE bool is_common_object(JSObject *object)
 {
-    return !object->first_weak_ref && (object->class_id <= JS_CLASS_ARRAY || object->class_id == JS_CLASS_ARRAY_ITERATOR ||
-                                       object->class_id == JS_CLASS_BYTECODE_FUNCTION);
+    return !object->first_weak_ref &&
+           (object->class_id <= JS_CLASS_ARRAY || object->class_id == JS_CLASS_ARRAY_ITERATOR ||
+            object->class_id == JS_CLASS_BYTECODE_FUNCTION);
 }
 
 /* Frees a value whose last reference has gone. */

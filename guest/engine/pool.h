@@ -31,7 +31,8 @@ static void *pool_fill_from_new_arena(JSRuntime *rt, int class)
     JSArena *arena = rt->mf.js_malloc(rt->malloc_state.opaque, sizeof(*arena) + count * size);
     if (!arena)
         return NULL;
-    *arena = (JSArena){.block_size_idx = class, .n_blocks = count, .n_used_blocks = count, .first_free_block = JS_ARENA_FREE_NIL};
+    *arena = (JSArena){
+        .block_size_idx = class, .n_blocks = count, .n_used_blocks = count, .first_free_block = JS_ARENA_FREE_NIL};
     list_add(&arena->link, &rt->arena_state.arena_list[class]);
     void **link = &rt->engine.free_blocks[class];
 #pragma unroll 4
@@ -94,10 +95,12 @@ ALWAYS_INLINE void pool_give(JSRuntime *rt, void *block)
     rt->malloc_state.malloc_size -= arena_block_sizes[class];
 }
 
-/* Moves the first `used` bytes of a block, if they are few, to one of `size` that is at hand. Otherwise returns NULL. */
+/* Moves the first `used` bytes of a block, if they are few, to one of `size` that is at hand. Otherwise returns NULL.
+ */
 ALWAYS_INLINE void *pool_move(JSRuntime *rt, void *block, size_t used, size_t size)
 {
-    void *moved = used <= INLINE_COPY_MAX && pool_serves(size) && pool_owns(block) ? pool_pop(rt, pool_class(size)) : NULL;
+    void *moved =
+        used <= INLINE_COPY_MAX && pool_serves(size) && pool_owns(block) ? pool_pop(rt, pool_class(size)) : NULL;
     if (moved) {
         copy_bytes(moved, block, used);
         pool_give(rt, block);

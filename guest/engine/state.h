@@ -15,9 +15,9 @@ typedef struct {
     size_t high_water;
     char *frames, *frames_top, *frames_end; /* interpreter/calls.c */
     void *script;                           /* engine.c */
-    JSObject *date_parser; /* dates.c */
-    JSShape *closure_shape; /* closures.c */
-    int free_depth; /* free.c */
+    JSObject *date_parser;                  /* dates.c */
+    JSShape *closure_shape;                 /* closures.c */
+    int free_depth;                         /* free.c */
     uint32_t dying;                         /* interpreter/values.c */
     JSAtom regexp_flags[REGEXP_FLAGS];      /* regexps.c */
     JSString *characters[256];              /* strings.c */

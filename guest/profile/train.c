@@ -21,6 +21,7 @@ int main(void)
         ;
     if (JS_PromiseState(ctx, ended) == JS_PROMISE_FULFILLED)
         return 0;
-    fprintf(stderr, "%s\n", JS_ToCString(ctx, JS_IsException(ended) ? JS_GetException(ctx) : JS_PromiseResult(ctx, ended)));
+    fprintf(stderr, "%s\n",
+            JS_ToCString(ctx, JS_IsException(ended) ? JS_GetException(ctx) : JS_PromiseResult(ctx, ended)));
     return 1;
 }

@@ -131,6 +131,7 @@ function algorithms() {
   const [best, grid] = [new Int32Array(2000), times(120, () => new Array(120).fill(1))];
   for (let weight = 3; weight < 90; weight++) {
     for (let room = best.length - 1; room >= weight; room--) best[room] = Math.max(best[room], best[room - weight] + (weight % 7));
+    for (let room = 0; room < best.length; room += 2) total += best[room] & 1;
   }
   for (let y = 1; y < grid.length; y++) {
     for (let x = 1; x < grid.length; x++) grid[y][x] = (grid[y - 1][x] + grid[y][x - 1] * 1.5) % 1009;

@@ -188,7 +188,8 @@ ALWAYS_INLINE bool call_intrinsic(JSContext *ctx, JSValue *callee, const Instruc
 }
 
 /* As js_call_c_function, inline for the commonest kinds. The stack was checked on the way into this interpreter. */
-ALWAYS_INLINE JSValue call_built_in(JSContext *ctx, JSValueConst function, JSValueConst receiver, int argc, JSValue *argv)
+ALWAYS_INLINE JSValue call_built_in(JSContext *ctx, JSValueConst function, JSValueConst receiver, int argc,
+                                    JSValue *argv)
 {
     JSObject *callee = JS_VALUE_GET_OBJ(function);
     int kind = callee->u.cfunc.cproto, length = callee->u.cfunc.length;

@@ -147,8 +147,12 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
 
         case DO_GET_LENGTH:
             a = SLOT(ip->a);
-            if (TAG(a) == JS_TAG_OBJECT && JS_VALUE_GET_OBJ(a)->class_id == JS_CLASS_ARRAY) {
-                value = JS_VALUE_GET_OBJ(a)->prop[0].u.value;
+            object = JS_VALUE_GET_OBJ(a);
+            if (TAG(a) == JS_TAG_OBJECT && object->class_id == JS_CLASS_ARRAY) {
+                value = object->prop[0].u.value;
+                goto borrowed_result;
+            } else if (TAG(a) == JS_TAG_OBJECT && is_typed_array(object->class_id) && has_usual_length(object, ip)) {
+                value = js_int32(object->u.array.count);
                 goto borrowed_result;
             } else if (tag_is_string(TAG(a))) {
                 value =

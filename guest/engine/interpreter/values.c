@@ -166,6 +166,26 @@ ALWAYS_INLINE int find_own_again(JSObject *object, const Instruction *ip)
 
 ALWAYS_INLINE int property_flags(JSObject *object, int index) { return get_shape_prop(object->shape)[index].flags; }
 
+ALWAYS_INLINE bool is_typed_length_getter(JSObject *holder, int index)
+{
+    if ((property_flags(holder, index) & JS_PROP_TMASK) != JS_PROP_GETSET)
+        return false;
+    JSObject *getter = holder->prop[index].u.getset.getter;
+    return getter && getter->class_id == JS_CLASS_C_FUNCTION &&
+           getter->u.cfunc.c_function.getter == js_typed_array_get_length;
+}
+
+/* Whether a typed array inherits the built-in `length` from where it usually is, two prototypes up. */
+ALWAYS_INLINE bool has_usual_length(JSObject *array, const Instruction *ip)
+{
+    JSObject *kind = array->shape->proto, *holder;
+    if (array->shape->prop_count || !kind || kind->is_exotic || find_own(kind, ip) != NOT_FOUND ||
+        !(holder = kind->shape->proto))
+        return false;
+    int index = find_own_again(holder, ip);
+    return index >= 0 && is_typed_length_getter(holder, index);
+}
+
 /* Looks along the first few prototypes. The value is borrowed. */
 ALWAYS_INLINE bool get_field(JSObject *receiver, const Instruction *ip, JSValue *value)
 {
@@ -183,12 +203,9 @@ ALWAYS_INLINE bool get_field(JSObject *receiver, const Instruction *ip, JSValue 
     if (index < 0)
         return false;
     *value = object->prop[index].u.value;
-    int kind = property_flags(object, index) & JS_PROP_TMASK;
-    if (likely(kind == JS_PROP_NORMAL))
+    if (likely(!(property_flags(object, index) & JS_PROP_TMASK)))
         return true;
-    JSObject *getter = kind == JS_PROP_GETSET ? object->prop[index].u.getset.getter : NULL;
-    if (!is_typed_array(receiver->class_id) || !getter || getter->class_id != JS_CLASS_C_FUNCTION ||
-        getter->u.cfunc.c_function.getter != js_typed_array_get_length)
+    if (!is_typed_array(receiver->class_id) || !is_typed_length_getter(object, index))
         return false;
     *value = js_int32(receiver->u.array.count);
     return true;

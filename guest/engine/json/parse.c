@@ -28,7 +28,7 @@ ALWAYS_INLINE const uint8_t *json_push_value(JSONParser *parser, const uint8_t *
     else if ((c | 0x20) != '{')
         at = json_read_word(at, parser->end, parser->top);
     else if (depth == JSON_DEPTH_MAX || js_check_stack_overflow(parser->ctx->rt, 0))
-        return NULL;
+        return json_too_deep(parser);
     else if (c == '{')
         at = json_read_object(parser, at, depth + 1, owner);
     else

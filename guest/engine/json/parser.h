@@ -42,6 +42,15 @@ static const uint8_t *json_threw(JSONParser *parser)
     return NULL;
 }
 
+/* The stock parser goes deeper, but would round integers. */
+static no_inline const uint8_t *json_too_deep(JSONParser *parser)
+{
+    if (!parser->exact_integers)
+        return NULL;
+    JS_ThrowRangeError(parser->ctx, "the JSON is nested too deeply");
+    return json_threw(parser);
+}
+
 static no_inline const uint8_t *json_skip_space(const uint8_t *at, const uint8_t *end)
 {
     return FIND(at, end, (c != ' ') & (c != '\n') & (c != '\r') & (c != '\t'));

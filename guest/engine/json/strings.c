@@ -111,7 +111,8 @@ static no_inline const uint8_t *json_read_any_string(JSONParser *parser, const u
 ALWAYS_INLINE JSONSharedString *json_shared_slot(JSONParser *parser, const uint8_t *text, uint32_t length)
 {
     /* From the opening quote, so that there is always a byte to keep. */
-    uint64_t ends = length >= 8 ? get_u64(text) * 31 + get_u64(text + length - 8) : get_u64(text - 1) << (56 - 8 * length);
+    uint64_t ends =
+        length >= 8 ? get_u64(text) * 31 + get_u64(text + length - 8) : get_u64(text - 1) << (56 - 8 * length);
     return &parser->shared[(uint32_t)((ends ^ ends >> 29) * 0x9E3779B97F4A7C15 >> 48) & (parser->shared_count - 1)];
 }
 

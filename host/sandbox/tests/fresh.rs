@@ -6,12 +6,13 @@ use std::path::Path;
 
 use aws_lc_rs::digest::{SHA256, digest};
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "guest/build",
     "guest/Cargo.lock",
     "guest/Cargo.toml",
     "guest/engine",
     "guest/patches",
+    "guest/profile/quickjs.profdata",
     "guest/rewrite",
     "guest/src",
     "wit",

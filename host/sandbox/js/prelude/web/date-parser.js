@@ -31,7 +31,8 @@ const ZONE_HOURS = new Map(
  */
 export function parseDate(text) {
   const iso = ISO.exec(text);
-  if (!iso) return parseLoosely(text);
+  // What follows the day in `2026-06-12-08:30` is a zone, and must not be read as a time.
+  if (!iso) return /^\d{4}-\d\d-\d\d-\d\d:/.test(text) ? NaN : parseLoosely(text);
   const [, year, month = 1, day = 1, hour = 0, minute = 0, second = 0, fraction = "", sign, zoneHour, zoneMinute] = iso;
   if (year === "-000000") return NaN;
   const offset = sign ? Number(`${sign}1`) * (Number(zoneHour) * 60 + Number(zoneMinute)) : 0;
