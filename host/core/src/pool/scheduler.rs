@@ -29,7 +29,6 @@ pub struct Scheduler {
 #[derive(Default)]
 struct Lane {
     state: Mutex<LaneState>,
-    has_work: Condvar,
     waiting: AtomicUsize,
 }
 
@@ -37,6 +36,8 @@ struct Lane {
 struct LaneState {
     /// No longer than the pool has workers. Ranks change while tasks wait, so a heap would not help.
     ready: Vec<Arc<Task>>,
+    /// The thread that went idle last is woken first, since its core's caches still hold the engine.
+    idle: Vec<Arc<Condvar>>,
     /// The highest share that has been picked.
     front: u64,
     closed: bool,
@@ -96,8 +97,11 @@ impl Scheduler {
 impl Drop for Scheduler {
     fn drop(&mut self) {
         for lane in self.lanes.iter() {
-            lane.state.lock().closed = true;
-            lane.has_work.notify_all();
+            let mut state = lane.state.lock();
+            state.closed = true;
+            for thread in state.idle.drain(..) {
+                thread.notify_one();
+            }
         }
     }
 }
@@ -185,9 +189,10 @@ impl Task {
         pace.share.0[index].fetch_max(state.front.saturating_sub(MAX_CREDIT_NS), Relaxed);
         state.ready.push(self);
         lane.waiting.store(state.ready.len(), Relaxed);
+        let idle = if from == Some(index) { None } else { state.idle.pop() };
         drop(state);
-        if from != Some(index) {
-            lane.has_work.notify_one();
+        if let Some(thread) = idle {
+            thread.notify_one();
         }
     }
 
@@ -211,7 +216,7 @@ impl Task {
 }
 
 impl Lane {
-    fn next(&self, index: usize) -> Option<Arc<Task>> {
+    fn next(&self, index: usize, has_work: &Arc<Condvar>) -> Option<Arc<Task>> {
         let mut state = self.state.lock();
         loop {
             if let Some(((_, share, _), at)) = state.ready.iter().map(|task| task.rank(index)).zip(0..).min() {
@@ -223,7 +228,9 @@ impl Lane {
             if state.closed {
                 return None;
             }
-            self.has_work.wait(&mut state);
+            // This kind of `Condvar` never wakes unasked, so the thread is off the list when it does.
+            state.idle.push(has_work.clone());
+            has_work.wait(&mut state);
         }
     }
 }
@@ -234,7 +241,8 @@ fn work(lanes: &[Lane; 2], lane: usize, runtime: &Handle) {
     if cfg!(target_os = "linux") && lane == SLOW && rustix::process::nice(10).is_err() {
         tracing::warn!("cannot lower the priority of busy guests, so they may delay short runs");
     }
-    while let Some(task) = lanes[lane].next(lane) {
+    let has_work = Arc::default();
+    while let Some(task) = lanes[lane].next(lane, &has_work) {
         task.state.store(HELD, SeqCst);
         let before = thread_cpu_ns();
         let goes_on = task.step();
