@@ -57,7 +57,7 @@ impl<'a> Customer<'a> {
     }
 
     /// `None` if nothing was promised: the answer says that the run is not stored, or none came and there is no
-    /// idempotency key under which to ask again.
+    /// idempotency key under which to ask again, or the run sent nothing and so waited for no disk.
     fn order(&mut self, job: String) -> Option<Promise> {
         let [in_background, has_key] = [(); 2].map(|()| self.random.random_bool(0.6));
         let mut steps: Vec<_> = (0..4).map(|_| *STEPS.choose(&mut self.random).unwrap()).collect();
@@ -76,7 +76,9 @@ impl<'a> Customer<'a> {
             assert!(!has_key && !was_accepted, "it could still go on: {ended}");
             return None;
         }
-        Some(Promise { job, was_accepted, decisions, ended })
+        let sent_nothing =
+            items(&ended["calls"]).iter().all(|call| call["write"] != true || call["status"] == "not_sent");
+        (has_key || was_accepted || !sent_nothing).then_some(Promise { job, was_accepted, decisions, ended })
     }
 }
 

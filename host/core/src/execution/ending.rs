@@ -85,7 +85,7 @@ impl Execution {
             // Until its end is stored, a crash would let it go on, and send what its caller was told had not been sent.
             Some(receipt) if can_go_on => Ok(receipt.eventually().await),
             Some(mut receipt) => receipt.first_try().await,
-            None => Ok(Saved::Done),
+            None => self.services.recorder.check_health().map(|()| Saved::Done),
         };
         match saved {
             Ok(Saved::Lost) if can_go_on => return Departure::Gone,
