@@ -91,3 +91,14 @@ fn a_paused_run_says_what_it_waits_for_and_get_run_collects_it() {
     });
     assert_eq!(text_of(&collected), "b1");
 }
+
+#[test]
+fn a_run_that_was_left_to_get_run_outlives_a_restart() {
+    let cordon = service("");
+    let code = "// @options {\"timeout_ms\": 300000}\nawait fx.sleep({ until: 'go' }); return 7";
+    let left = run_code(&cordon, code);
+    assert_eq!(left["structuredContent"]["status"], "running", "{left}");
+    cordon.restart();
+    cordon.write("go", "");
+    assert_eq!(cordon.wait(&left["structuredContent"])["value"], 7);
+}
