@@ -95,7 +95,7 @@ fn a_paused_run_says_what_it_waits_for_and_get_run_collects_it() {
 #[test]
 fn a_run_that_was_left_to_get_run_outlives_a_restart() {
     let cordon = service("");
-    let code = "// @options {\"timeout_ms\": 300000}\nawait fx.sleep({ until: 'go' }); return 7";
+    let code = "// @options: {\"timeout_ms\": 300000}\nawait fx.sleep({ until: 'go' }); return 7";
     let left = run_code(&cordon, code);
     assert_eq!(left["structuredContent"]["status"], "running", "{left}");
     cordon.restart();
