@@ -52,7 +52,7 @@ pub struct NewRun {
 #[utoipa::path(
     post, path = "/v1/runs", tag = "runs", request_body = NewRun,
     params(
-        ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255,
+        ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 256,
             description = "With the same body again, it returns the same run and runs nothing."),
         ("traceparent" = Option<String>, Header, nullable = false, description = "The W3C trace to continue."),
     ),
