@@ -25,7 +25,6 @@ const MOST_TRACKED: usize = 1024;
 
 pub fn add(natives: &Object) -> Result<()> {
     define!(natives, {
-        "runJobs" => run_jobs,
         "promiseState" => state,
         "promiseResult" => result,
         "unhandledRejections" => unhandled_rejections,
@@ -66,8 +65,9 @@ fn unhandled_rejections(ctx: Ctx) -> Option<Vec<Value>> {
     Some(promises.collect::<Vec<_>>()).filter(|promises| !promises.is_empty())
 }
 
-fn run_jobs(ctx: Ctx) -> Result<()> {
-    let (runtime, mut job_context) = (runtime(&ctx), null_mut());
+/// Runs microtasks until none is left, or one throws.
+pub fn run_jobs(ctx: &Ctx) -> Result<()> {
+    let (runtime, mut job_context) = (runtime(ctx), null_mut());
     loop {
         // SAFETY: the runtime is alive. A job that throws leaves its exception pending, for the caller.
         match unsafe { qjs::JS_ExecutePendingJob(runtime, &mut job_context) } {
@@ -76,6 +76,10 @@ fn run_jobs(ctx: Ctx) -> Result<()> {
             _ => return Err(Error::Exception),
         }
     }
+}
+
+pub fn has_settled(promise: &Value) -> bool {
+    state(promise.clone()) != 0
 }
 
 fn state(promise: Value) -> i32 {

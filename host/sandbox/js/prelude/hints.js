@@ -1,7 +1,6 @@
 // Makes the engine's message one that a model can act on. This runs once, after the script has failed.
 
-import { outstanding } from "./calls.js";
-import { ask, sourceText } from "./native.js";
+import { ask, outstandingCalls, sourceText } from "./native.js";
 import { framesIn } from "./stack.js";
 import { describeMiss, misses } from "./tools.js";
 
@@ -138,10 +137,10 @@ function forForgottenAwait(chain, frame, lines) {
   const isUnawaitedCall = value !== undefined && /^(?!await\b|\(await\b)[^=]*\(/.test(value);
   const isAsync =
     isUnawaitedCall &&
-    (outstanding.size > 0 || /^(searchTools|describe(Tool|Namespace)|api|parallel|fetch)\(/.test(value));
+    (outstandingCalls().length > 0 || /^(searchTools|describe(Tool|Namespace)|api|parallel|fetch)\(/.test(value));
   if (isAsync) return `If \`${root}\` is a promise, it needs an \`await\`.`;
 
-  for (const { tool, site } of outstanding.values()) {
+  for (const { tool, site } of outstandingCalls()) {
     const [call] = framesIn(site);
     if (!call) continue;
     const before = lines[call.line - 1].slice(0, call.column - 1);

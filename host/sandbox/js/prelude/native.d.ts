@@ -81,21 +81,23 @@ export interface Failure {
   data: unknown;
 }
 
-/** Returns the call's id. */
-export function startCall(tool: string, json: string): number | Failure;
+/** How to write arguments that are not plain data, and how to make a failed call's error. */
+export function setCallHelpers(
+  toJson: (args: unknown) => string,
+  toError: (tool: string, failure: Failure, site: string) => Error,
+): void;
+/** `tool` is an id from the catalog. */
+export function callTool(tool: string, args?: unknown): Promise<any>;
+/** Oldest first. A `site` is the stack at the call. */
+export function outstandingCalls(): { tool: string; site: string }[];
 /**
- * Waits. Returns 0 once a call has settled, 1 when `timerDue` has come, and 2 if nothing can ever happen.
- * A call's `ending` is 0 with its result, 1 with a `Failure`, and 2 with what reading the answer threw.
+ * Runs microtasks and waits for calls. Returns 0 once `promise` has settled, 1 when the time that `nextDue` gives has
+ * come, and 2 if nothing can ever happen. It throws what a microtask does.
  */
-export function nextEvent(
-  timerDue: number | undefined,
-  settle: (id: number, ending: 0 | 1 | 2, value: any) => void,
-): 0 | 1 | 2;
+export function settleCalls(promise: Promise<unknown>, nextDue: () => number | undefined): 0 | 1 | 2;
 
 // The engine
 
-/** Runs microtasks until none is left, or one throws. */
-export function runJobs(): void;
 /** 0 pending, 1 fulfilled, 2 rejected. */
 export function promiseState(promise: Promise<unknown>): 0 | 1 | 2;
 export function promiseResult(promise: Promise<unknown>): unknown;

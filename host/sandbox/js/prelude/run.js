@@ -1,16 +1,15 @@
 // A run from start to end: the event loop.
 
 import { String } from "./builtins.js";
-import { settle } from "./calls.js";
 import { describe, stalled, warnOfUnhandledRejections } from "./failure.js";
 import { defineGlobals, defineLazyGlobal } from "./globals.js";
 import { importModule } from "./modules/index.js";
-import { nextEvent, placeholder, promiseResult, promiseState, runJobs, variables } from "./native.js";
+import { placeholder, promiseResult, promiseState, settleCalls, variables } from "./native.js";
 import { fireNext, nextDue } from "./timers.js";
 import { defineBackendGlobals } from "./tools.js";
 import { toJson } from "./values.js";
 
-const [PENDING, FULFILLED] = [0, 1];
+const FULFILLED = 1;
 const [TIMER, IDLE] = [1, 2];
 
 /** @type {import("./native.js").Helpers} */
@@ -55,11 +54,9 @@ export function run(script, backends, hasFetch) {
  * @param {Promise<unknown>} promise
  */
 function finish(promise) {
-  for (runJobs(); promiseState(promise) === PENDING; runJobs()) {
-    const event = nextEvent(nextDue(), settle);
-    if (event === TIMER) fireNext();
-    else if (event === IDLE) return stalled();
-  }
+  let stop;
+  while ((stop = settleCalls(promise, nextDue)) === TIMER) fireNext();
+  if (stop === IDLE) return stalled();
   const result = promiseResult(promise);
   return promiseState(promise) === FULFILLED ? toJson(result, "the returned value") : describe(result, true);
 }
