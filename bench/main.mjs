@@ -1,6 +1,6 @@
 // Each group is a module whose default export measures, and hands each figure to `report`.
 
-const GROUPS = ["speed", "octane", "everyday", "transports", "calls", "postgres", "functions", "components", "policy", "artifacts", "apps", "check", "isolation", "scaling", "footprint", "accounts", "fairness", "soak"];
+const GROUPS = ["speed", "octane", "everyday", "transports", "calls", "postgres", "functions", "components", "policy", "artifacts", "apps", "check", "isolation", "encryption", "scaling", "footprint", "accounts", "fairness", "soak"];
 
 /** @typedef {(what: string, figure: number, atMost?: number) => void} Report */
 
