@@ -53,3 +53,16 @@ fn the_boundary_lists_rules_and_the_writes_that_have_no_targets() {
     assert_contains(&shown, "large  holds  fx.book  when args.amount > 100");
     assert_contains(shown.split_once("that have no targets").unwrap().1, "fx.cancel");
 }
+
+#[test]
+fn the_boundary_marks_each_tool_that_a_rule_or_any_spelling_of_it_holds() {
+    let rule =
+        "[[tenants.acme.rules]]\nname = 'large'\ntools = ['fx.book']\nwhen = 'args.amount > 100'\nthen = 'approve'\n";
+    let cordon = Cordon::new(fixture() + &tenant() + "approve = ['tools.fx.cancel']\n" + rule);
+    let report = cordon.cli(&["boundary", "--tenant", "acme", "--json"]).success().json();
+    let note = |name: &str| {
+        let tool = items(&report["tenant"]["tools"]).iter().find(|tool| tool["name"] == name).unwrap();
+        tool["note"].as_str().map(|note| note.split(';').next().unwrap())
+    };
+    assert_eq!(["fx.cancel", "fx.book", "fx.add"].map(note), [Some("needs approval"), Some("may need approval"), None]);
+}

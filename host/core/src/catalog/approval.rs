@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Catalog, Tool};
 use crate::config::{RuleAction, TenantConfig, UnknownTargets};
-use crate::model::grants::glob_matches;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Approval {
@@ -40,23 +39,24 @@ impl Approvals {
 impl Catalog {
     /// The tools as they are to be declared to this caller: with their learned result types, and what they wait for.
     pub async fn to_declare(&self, tools: Vec<Arc<Tool>>) -> Vec<Arc<Tool>> {
-        let marked = |tool: Arc<Tool>| match self.approval_of(&tool) {
-            Some(approval) => Arc::new(tool.with_approval(approval)),
-            None => tool,
-        };
-        self.with_observed(tools).await.into_iter().map(marked).collect()
+        let mut tools = self.with_observed(tools).await;
+        for tool in &mut tools {
+            if let Some(approval) = self.approval_of(tool).await {
+                *tool = Arc::new(tool.with_approval(approval));
+            }
+        }
+        tools
     }
 
-    fn approval_of(&self, tool: &Tool) -> Option<Approval> {
+    pub(crate) async fn approval_of(&self, tool: &Arc<Tool>) -> Option<Approval> {
         let config = &self.sources.iter().find(|handle| handle.name == tool.backend)?.config;
         let Approvals { always, sometimes, of_writes, of_unknown_targets } = self.approvals.as_deref()?;
-        let is_among = |patterns: &[String]| {
-            let steps = patterns.iter().map(|pattern| 16 + pattern.len()).sum();
-            !patterns.is_empty() && self.meter.step(steps).is_ok() && {
-                let mut names = tool.spellings(config.flat).into_iter().chain([tool.id.clone()]);
-                names.any(|name| patterns.iter().any(|pattern| glob_matches(pattern, &name)))
-            }
+        let steps = always.iter().chain(sometimes).map(|pattern| 16 + pattern.len()).sum();
+        let names = match steps > 0 && self.meter.step(steps).is_ok() {
+            true => Some(self.names(&tool.id, Some(tool)).await),
+            false => None,
         };
+        let is_among = |patterns: &[String]| names.as_ref().is_some_and(|names| names.match_any(patterns));
         // The request to an `http` backend says whether it is a write.
         let holds_writes = *of_writes && !tool.read_only;
         if is_among(always) || (holds_writes && config.kind.facts().hosts.is_none()) {

@@ -6,6 +6,7 @@ use super::index::Index;
 use super::names::identifier;
 use super::{CLIENT, Catalog, Tool};
 use crate::model::grants::{Globs, glob_matches};
+use crate::ports::meter::Meter;
 
 /// A tool's id, and every other way in which a script may write it.
 pub struct ToolNames {
@@ -15,6 +16,7 @@ pub struct ToolNames {
     /// Most patterns match by id, so these are made on first use.
     spellings: OnceLock<Vec<String>>,
     namespace: Option<Arc<Index>>,
+    meter: Meter,
 }
 
 impl Catalog {
@@ -28,7 +30,7 @@ impl Catalog {
         };
         let tool = tool.or_else(|| namespace.as_ref()?.by_original_name(name)).cloned();
         let is_flat = handle.is_some_and(|it| it.config.flat);
-        ToolNames { id: id.to_owned(), tool, is_flat, spellings: OnceLock::new(), namespace }
+        ToolNames { id: id.to_owned(), tool, is_flat, spellings: OnceLock::new(), namespace, meter: self.meter.clone() }
     }
 
     /// The tenant's `deny` list.
@@ -40,7 +42,9 @@ impl Catalog {
 impl ToolNames {
     /// A pattern matches by id. Only if it matches no id of the namespace does it match by another spelling.
     pub fn match_any<'a>(&self, patterns: impl IntoIterator<Item = &'a String>) -> bool {
-        let tools = || self.namespace.iter().flat_map(|index| &index.tools);
+        // If the meter refuses, no id is seen, and so the guard holds.
+        let tools =
+            || self.namespace.iter().filter(|it| self.meter.step(it.tools.len()).is_ok()).flat_map(|it| &it.tools);
         patterns.into_iter().any(|pattern| {
             glob_matches(pattern, &self.id)
                 || (self.spellings().iter().any(|spelling| glob_matches(pattern, spelling))

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Tenant, TenantPolicy};
-use crate::catalog::{BackendHandle, Catalog, Tool};
+use crate::catalog::{Approval, BackendHandle, Catalog};
 use crate::config::{BackendKind, Isolation, PathGrant, Rule, SpecSource};
 use crate::model::limits::Limits;
 
@@ -57,19 +57,19 @@ impl Reach {
         };
         let tools = catalog.tools().await;
         for source in catalog.sources() {
-            let own: Vec<&Tool> = tools.iter().filter(|tool| tool.backend == source.name).map(|tool| &**tool).collect();
+            let own: Vec<_> = tools.iter().filter(|tool| tool.backend == source.name).collect();
             for tool in &own {
                 let config = source.config.tools.get(&tool.name);
                 let undo = config.and_then(|tool| tool.undo.as_ref());
                 if !tool.read_only && config.is_none_or(|tool| tool.targets.is_none()) {
                     reach.writes_without_targets.push(tool.id.clone());
                 }
-                let is_held =
-                    tenant.config.approve.matches(&tool.id) || (tenant.config.approve_writes && !tool.read_only);
-                let notes = [
-                    is_held.then(|| "needs approval".to_owned()),
-                    undo.map(|undo| format!("undone by {}.{}", source.name, undo.tool)),
-                ];
+                let approval = catalog.approval_of(tool).await.map(|approval| match approval {
+                    Approval::Always => "needs approval",
+                    Approval::Sometimes => "may need approval",
+                });
+                let notes =
+                    [approval.map(str::to_owned), undo.map(|undo| format!("undone by {}.{}", source.name, undo.tool))];
                 let note = notes.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"));
                 reach.tools.push(Reachable {
                     name: tool.id.clone(),
