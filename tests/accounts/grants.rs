@@ -70,6 +70,25 @@ fn a_grant_does_not_follow_its_backends_name_to_another_server() {
 }
 
 #[test]
+fn a_grant_does_not_follow_an_http_backend_to_other_hosts() {
+    let provider = Provider::start();
+    let (authorize, token) = (provider.mcp.web.url("/authorize"), provider.mcp.web.url("/token"));
+    let config = |hosts: &str| {
+        let oauth = format!("per = 'tenant', authorize_url = '{authorize}', token_url = '{token}', client_id = 'app'");
+        format!(
+            "[backends.web]\nkind = 'http'\nhosts = [{hosts}]\nallow_private = ['127.0.0.1/32']\noauth = {{ {oauth} }}\n"
+        ) + &tenant()
+    };
+    let cordon = Cordon::serve(config("'a.example', 'b.example'"));
+    connect(&cordon, &provider, "web", "anna");
+    for (hosts, expected) in [("'b.example', 'a.example'", "connected"), ("'a.example', 'c.example'", "missing")] {
+        cordon.configure(config(hosts));
+        cordon.restart();
+        assert_eq!(status(&cordon), expected, "{hosts}");
+    }
+}
+
+#[test]
 fn given_tokens_are_checked_and_one_that_cannot_be_renewed_expires() {
     let provider = Provider::start();
     let cordon = Cordon::serve(provider.configured("crm", "tenant") + &tenant());

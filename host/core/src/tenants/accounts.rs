@@ -1,6 +1,7 @@
 //! The part of the vault that holds people's own grants and secrets. Each use reads the store, so an idle subject
 //! costs no memory, and every replica sees a change at once.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -83,7 +84,16 @@ pub(crate) fn audience(config: &BackendConfig) -> String {
         BackendKind::OpenApi { base_url: Some(url), .. } | BackendKind::OpenApi { spec: SpecSource::Url(url), .. } => {
             url.origin().ascii_serialization()
         }
-        _ => String::new(),
+        BackendKind::Http { hosts, .. } => Vec::from_iter(BTreeSet::from_iter(hosts.iter().cloned())).join(","),
+        // The first has its server in a file of the operator's, and the rest take no login.
+        BackendKind::OpenApi { spec: SpecSource::File(_), .. }
+        | BackendKind::McpStdio { .. }
+        | BackendKind::Files { .. }
+        | BackendKind::Shell { .. }
+        | BackendKind::Models { .. }
+        | BackendKind::Component(_)
+        | BackendKind::Mock { .. }
+        | BackendKind::Sample => String::new(),
     };
     let provider = config.login().and_then(|login| Some(resource_of(&login.endpoints.as_ref()?.token)));
     format!("{server} {}", provider.unwrap_or_default())
