@@ -16,7 +16,9 @@ use serde_json::json;
 use url::Url;
 
 use crate::answer::{arguments, decode_declared_base64, handle_schema, invalid, object, tool, tool_error};
-use crate::net::{Credentials, FinalResponse, Redirects, Request, Service, header_texts, read_body, stream_body};
+use crate::net::{
+    Credentials, FinalResponse, Redirects, Request, Service, header_texts, is_allowed_method, read_body, stream_body,
+};
 
 pub struct Http {
     hosts: Vec<String>,
@@ -98,8 +100,7 @@ impl Http {
         let url = given.url.parse().map_err(|error| invalid(format!("url is not a URL: {error}")))?;
         self.check(&url)?;
         let method = given.method.map_or(Ok(Method::GET), |name| name.to_ascii_uppercase().parse());
-        // These two would echo the configured headers, and open a tunnel.
-        let method = method.ok().filter(|method| ![Method::TRACE, Method::CONNECT].contains(method));
+        let method = method.ok().filter(is_allowed_method);
         let mut request = Request::new(method.ok_or_else(|| invalid("that method cannot be used"))?, url);
         for (name, value) in &given.headers {
             request.set_header(name, value)?;
@@ -204,7 +205,7 @@ mod tests {
     use cordon_core::ports::backend::Owner;
 
     use super::*;
-    use crate::net::{Guard, Proxies};
+    use crate::net::{Guard, Proxies, is_allowed_method};
     use crate::secrets::Secrets;
 
     /// Nothing here opens a socket or looks up a name.

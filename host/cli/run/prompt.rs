@@ -24,7 +24,7 @@ pub async fn offer_links(runner: &Runner, id: RunId) -> Result<(), Refusal> {
     let look = || runner.get(&viewer, id, Duration::ZERO);
     let run = look().await?;
     let links: BTreeMap<_, _> =
-        run.calls.iter().filter_map(|call| Some((call.tool.split('.').next()?, call.url.as_ref()?))).collect();
+        run.calls.iter().filter_map(|call| Some((call.backend(), call.url.as_ref()?))).collect();
     for (backend, link) in &links {
         terminal::note(&format!("The script waits for an account at {backend}. To connect one, open:\n{link}"));
     }

@@ -1,6 +1,6 @@
 //! What the shipped component imports and exports, read from its bytes and not from the WIT file.
 
-use aws_lc_rs::digest::{SHA256, digest};
+use cordon_core::signature::sha256_hex;
 use serde::Serialize;
 use wit_component::{DecodedWasm, WitPrinter};
 
@@ -29,7 +29,7 @@ pub fn boundary() -> Boundary {
     // A type that a world names for its own exports is written as an import, but is nothing that the guest can call.
     let imports = world.imports.iter().filter(|(_, item)| !matches!(item, wit_parser::WorldItem::Type { .. }));
     Boundary {
-        component_sha256: hex::encode(digest(&SHA256, &bytes)),
+        component_sha256: sha256_hex(&bytes),
         imports: imports.map(|(key, _)| resolve.name_world_key(key)).collect(),
         exports: world.exports.keys().map(|key| resolve.name_world_key(key)).collect(),
         wit: printer.output.to_string(),

@@ -1,8 +1,9 @@
 //! Refuses requests that a web page could have been tricked into sending: DNS rebinding, and other sites' scripts.
 
 use cordon_core::config::Config;
+use cordon_core::config::is_loopback;
 use http::HeaderMap;
-use url::{Host, Url};
+use url::Url;
 
 use crate::cors::is_listed;
 use crate::extract::header;
@@ -49,15 +50,6 @@ fn may_call(origin: &str, own_host: Option<&str>, config: &Config) -> bool {
 
 fn parse_host(host: &str) -> Option<Url> {
     if host.contains(['@', '/', '\\', '?', '#']) { None } else { Url::parse(&format!("http://{host}")).ok() }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 #[cfg(test)]

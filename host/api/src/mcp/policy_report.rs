@@ -62,7 +62,7 @@ pub fn held(run: &Run, listing: Listing, link: Option<&str>) -> Option<String> {
 /// Each backend for which calls wait to be connected, with one of those calls.
 pub fn unconnected(run: &Run) -> BTreeMap<&str, &Call> {
     let waiting = run.calls.iter().rev().filter(|call| call.waits_for == Some(WaitsFor::Connection));
-    waiting.filter_map(|call| Some((call.tool.split('.').next()?, call))).collect()
+    waiting.map(|call| (call.backend(), call)).collect()
 }
 
 pub fn how_to_connect(call: &Call) -> String {

@@ -25,7 +25,7 @@ use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 use self::exports::Function;
 use self::instance::{Crash, Instance};
 use self::outgoing::{Outgoing, UnsettledWrites};
-use self::runtime::Program;
+use self::runtime::LinkedComponent;
 pub use self::runtime::{Compile, Runtime};
 use self::stderr::Stderr;
 use crate::answer::{blocking, invalid, no_such_tool, tool_error, unavailable};
@@ -47,7 +47,7 @@ pub struct Component {
 /// What the latest listing described. It is the same for every account.
 #[derive(Default)]
 pub struct Listed {
-    program: Mutex<Option<Arc<Program>>>,
+    component: Mutex<Option<Arc<LinkedComponent>>>,
     revision: AtomicU64,
 }
 
@@ -71,10 +71,10 @@ impl Component {
         }
     }
 
-    async fn load(&self) -> Result<Arc<Program>, String> {
-        let program = self.runtime.load(&self.config).await?;
-        *self.listed.program.lock() = Some(program.clone());
-        Ok(program)
+    async fn load(&self) -> Result<Arc<LinkedComponent>, String> {
+        let component = self.runtime.load(&self.config).await?;
+        *self.listed.component.lock() = Some(component.clone());
+        Ok(component)
     }
 
     fn crashed(&self, crash: Crash, stderr: &Stderr, call: &BackendCall<'_>) -> ToolFailure {
@@ -92,12 +92,12 @@ impl Component {
 #[async_trait]
 impl Backend for Component {
     async fn list(&self) -> Result<Listing, String> {
-        let (program, config) = (self.load().await?, self.config.clone());
+        let (component, config) = (self.load().await?, self.config.clone());
         let list = move || {
             for (inside, grant) in &config.folders {
                 Root::new(&grant.path).check().map_err(|cause| format!("{inside}: {cause}"))?;
             }
-            Ok(program.exports.listing(!config.can_write()))
+            Ok(component.exports.listing(!config.can_write()))
         };
         blocking(list).await.map_err(|failure| failure.message)?
     }
@@ -111,12 +111,12 @@ impl Backend for Component {
     }
 
     async fn call(&self, call: BackendCall<'_>) -> Result<Reply, ToolFailure> {
-        let listed = self.listed.program.lock().clone();
-        let program = match listed {
-            Some(program) => program,
+        let listed = self.listed.component.lock().clone();
+        let component = match listed {
+            Some(component) => component,
             None => self.load().await.map_err(unavailable)?,
         };
-        let function = program.exports.functions.get(call.tool).ok_or_else(|| no_such_tool(call.tool))?.clone();
+        let function = component.exports.functions.get(call.tool).ok_or_else(|| no_such_tool(call.tool))?.clone();
         let slot = self.runtime.instances.take(call.tenant).await;
         let meter = call.meter.part();
         let arguments = arguments(&function, &call, &meter).await?;
@@ -144,7 +144,7 @@ impl Backend for Component {
         call.dispatch.begin()?;
         let work = async move {
             let _slot = slot;
-            let returned = instance.call(&program.linked, &function, &arguments).await?;
+            let returned = instance.call(&component.linked, &function, &arguments).await?;
             Ok(values::answer(returned, function.result.as_ref()))
         };
         match meter.drive(work).await.map_err(unavailable)? {

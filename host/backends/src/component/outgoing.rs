@@ -9,13 +9,13 @@ use cordon_core::model::limits::MAX_REQUEST_BYTES;
 use cordon_core::model::run::FailureCode;
 use cordon_core::ports::backend::{Dispatch, Progress};
 use cordon_core::ports::meter::Meter;
-use http::{Method, StatusCode};
+use http::StatusCode;
 use http_body_util::BodyExt;
 use tokio::time::timeout;
 use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use crate::net::{Client, Request, SendOptions, is_connection_header};
+use crate::net::{Client, Request, SendOptions, is_allowed_method, is_connection_header};
 
 const BODY_CHUNK_BYTES: usize = 64 * 1024;
 
@@ -43,10 +43,14 @@ impl UnsettledWrites {
 
 impl Outgoing {
     /// A redirect is the component's to follow, with a request that is checked like any other.
-    async fn send(&self, request: http::Request<WasiBody>, patience: Duration) -> Result<reqwest::Response, Error> {
+    async fn send(
+        &self,
+        request: http::Request<WasiBody>,
+        first_byte_timeout: Duration,
+    ) -> Result<reqwest::Response, Error> {
         let (head, mut body) = request.into_parts();
         let url: Url = head.uri.to_string().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
-        if !lists_host(&self.config.hosts, &url) || [Method::TRACE, Method::CONNECT].contains(&head.method) {
+        if !lists_host(&self.config.hosts, &url) || !is_allowed_method(&head.method) {
             return Err(Error::HttpRequestDenied);
         }
         let (held, mut bytes) = (self.meter.limited(usize::MAX, MAX_REQUEST_BYTES), Vec::new());
@@ -64,7 +68,7 @@ impl Outgoing {
         let dispatch = Dispatch::default();
         let options = SendOptions { tenant: Some(&self.tenant), dispatch: Some(&dispatch), ..SendOptions::default() };
         self.unsettled.0.fetch_add(writes, Ordering::SeqCst);
-        let answer = timeout(patience, self.client.send(request, options)).await;
+        let answer = timeout(first_byte_timeout, self.client.send(request, options)).await;
         let is_settled = match &answer {
             Ok(Ok(response)) => ![StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT].contains(&response.status()),
             _ => dispatch.progress() == Progress::NotSent,
@@ -84,9 +88,10 @@ impl WasiHttpHooks for Outgoing {
         options: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
-        let (outgoing, patience) = (self.clone(), options.and_then(|options| options.first_byte_timeout));
+        let (outgoing, first_byte_timeout) = (self.clone(), options.and_then(|options| options.first_byte_timeout));
         Box::new(async move {
-            let response = http::Response::from(outgoing.send(request, patience.unwrap_or(Duration::MAX)).await?);
+            let response =
+                http::Response::from(outgoing.send(request, first_byte_timeout.unwrap_or(Duration::MAX)).await?);
             let response = response.map(|body| body.map_err(|_| Error::HttpResponseIncomplete).boxed_unsync());
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 use std::{fs, io};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use cordon_core::config::ComponentConfig;
+use cordon_core::signature::sha256_hex;
 use parking_lot::Mutex;
 use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre, Linker};
@@ -25,10 +25,10 @@ pub struct Runtime {
     compile: Compile,
     linker: OnceLock<Result<Linker<Instance>, String>>,
     /// Whoever loads a file holds its lock, so that it is compiled once.
-    programs: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<Weak<Program>>>>>,
+    components: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<Weak<LinkedComponent>>>>>,
 }
 
-pub struct Program {
+pub struct LinkedComponent {
     sha256: String,
     pub linked: InstancePre<Instance>,
     pub exports: Exports,
@@ -42,30 +42,30 @@ impl Default for Runtime {
 
 impl Runtime {
     pub fn new(compile: Compile) -> Self {
-        Self { instances: engine::shares(), compile, linker: OnceLock::new(), programs: Mutex::default() }
+        Self { instances: engine::shares(), compile, linker: OnceLock::new(), components: Mutex::default() }
     }
 
     /// Reads the file anew, and compiles it unless its code is in use already.
-    pub async fn load(self: &Arc<Self>, config: &Arc<ComponentConfig>) -> Result<Arc<Program>, String> {
-        let latest = self.programs.lock().entry(config.path.clone()).or_default().clone();
+    pub async fn load(self: &Arc<Self>, config: &Arc<ComponentConfig>) -> Result<Arc<LinkedComponent>, String> {
+        let latest = self.components.lock().entry(config.path.clone()).or_default().clone();
         let (runtime, config, mut latest) = (self.clone(), config.clone(), latest.lock_owned().await);
         let load = move || {
             let wasm = read(&config.path).map_err(|error| format!("its file cannot be read: {error}"))?;
-            let sha256 = hex::encode(digest(&SHA256, &wasm));
+            let sha256 = sha256_hex(&wasm);
             if config.sha256.as_ref().is_some_and(|pinned| *pinned != sha256) {
                 return Err(format!("its file's SHA-256 is {sha256}, and not the `sha256` of the config"));
             }
-            let program = match latest.upgrade().filter(|program| program.sha256 == sha256) {
-                Some(program) => program,
+            let component = match latest.upgrade().filter(|component| component.sha256 == sha256) {
+                Some(component) => component,
                 None => Arc::new(runtime.link(sha256, wasm)?),
             };
-            *latest = Arc::downgrade(&program);
-            Ok(program)
+            *latest = Arc::downgrade(&component);
+            Ok(component)
         };
         blocking(load).await.map_err(|failure| failure.message)?
     }
 
-    fn link(&self, sha256: String, wasm: Vec<u8>) -> Result<Program, String> {
+    fn link(&self, sha256: String, wasm: Vec<u8>) -> Result<LinkedComponent, String> {
         match wasm[..] {
             [0, b'a', b's', b'm', _, _, 1, 0, ..] => {}
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
@@ -80,7 +80,7 @@ impl Runtime {
         let linked = linker
             .instantiate_pre(&component)
             .map_err(|error| format!("its component needs more than WASI 0.2: {error:#}"))?;
-        Ok(Program { sha256, linked, exports: Exports::of(&component) })
+        Ok(LinkedComponent { sha256, linked, exports: Exports::of(&component) })
     }
 }
 

@@ -19,7 +19,7 @@ pub use client::{Client, SendOptions};
 pub use guard::Guard;
 pub use multipart::Multipart;
 pub use proxy::Proxies;
-pub use request::{Request, is_connection_header, same_header};
+pub use request::{Request, is_allowed_method, is_connection_header, same_header};
 pub use response::{broken, essence, header_texts, media_type, read_body, read_excerpt, read_into, stream_body};
 pub use service::{Credentials, FinalResponse, Service};
 pub use slots::Slots;

@@ -32,6 +32,11 @@ pub fn same_header(a: &str, b: &str) -> bool {
     a.bytes().map(fold).eq(b.bytes().map(fold))
 }
 
+/// `TRACE` would echo the configured headers, and `CONNECT` open a tunnel.
+pub fn is_allowed_method(method: &Method) -> bool {
+    ![Method::TRACE, Method::CONNECT].contains(method)
+}
+
 pub fn is_connection_header(name: &str) -> bool {
     CONNECTION_HEADERS.iter().any(|own| same_header(own, name))
 }

@@ -1,6 +1,7 @@
 //! A request's body, in one of the media types that the operation declares.
 
 use cordon_core::Json;
+use cordon_core::model::artifact::BYTES_TYPE;
 use cordon_core::model::run::ToolFailure;
 use cordon_core::model::text::clip;
 use cordon_core::ports::meter::Meter;
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::argument::Argument;
 use super::form::{Form, is_file_object, read_file};
-use super::media_type::{BYTES, FORM, JSON, JSON_PATCH, MULTIPART, includes, is_json, is_textual};
+use super::media_type::{FORM, JSON, JSON_PATCH, MULTIPART, includes, is_json, is_textual};
 use super::schema::{Schemas, any_of, binary};
 use super::types::{Types, is_binary};
 use crate::answer::invalid;
@@ -112,7 +113,7 @@ impl Media {
             _ if !self.media_type.contains('*') => &self.media_type,
             Encoding::Json => JSON,
             Encoding::Text => "text/plain",
-            _ => BYTES,
+            _ => BYTES_TYPE,
         }
     }
 }
@@ -206,7 +207,7 @@ impl Body {
             return Ok((media, media.encoding, if has_parameters { named } else { media.concrete_type() }));
         }
         let in_range = self.media.iter().find(|media| includes(&media.media_type, &wanted));
-        let any_bytes = || self.media.iter().find(|media| essence(&media.media_type) == BYTES);
+        let any_bytes = || self.media.iter().find(|media| essence(&media.media_type) == BYTES_TYPE);
         match in_range.or_else(any_bytes).or(self.media.first().filter(|_| given.is_parameter)) {
             Some(media) if media.encoding == Encoding::Binary => Ok((media, Encoding::Binary, named)),
             Some(media) => match Encoding::of(named, &Value::Null) {

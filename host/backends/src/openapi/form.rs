@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use cordon_core::Json;
 use cordon_core::model::artifact::Artifact;
+use cordon_core::model::artifact::BYTES_TYPE;
 use cordon_core::model::run::ToolFailure;
 use cordon_core::model::text::clip;
 use cordon_core::ports::meter::Meter;
@@ -14,7 +15,7 @@ use serde_json::Value;
 
 use super::argument::Argument;
 use super::document::Document;
-use super::media_type::{BYTES, JSON, is_json, is_textual};
+use super::media_type::{JSON, is_json, is_textual};
 use super::parameter::{Location, Parameter, schema_of};
 use super::schema::{ObjectSchema, Schemas};
 use super::style::{ALL_BUT_UNRESERVED, Serialization, Style, begin_pair};
@@ -154,7 +155,7 @@ impl Form {
                     return out.part(name, None, media_type)?.write(&*item.text());
                 }
                 let file = read_file(name, item)?;
-                let media_type = file.media_type.as_deref().or(declared).unwrap_or(BYTES);
+                let media_type = file.media_type.as_deref().or(declared).unwrap_or(BYTES_TYPE);
                 let content = out.part(name, Some(file.filename.as_deref().unwrap_or(name)), Some(media_type))?;
                 match file.artifact {
                     Some(artifact) => out.stream(artifact),

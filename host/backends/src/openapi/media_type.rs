@@ -2,7 +2,6 @@
 
 use crate::net::essence;
 
-pub const BYTES: &str = "application/octet-stream";
 pub const FORM: &str = "application/x-www-form-urlencoded";
 pub const JSON: &str = "application/json";
 pub const JSON_PATCH: &str = "application/json-patch+json";

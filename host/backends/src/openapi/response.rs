@@ -3,7 +3,7 @@
 use cordon_core::Json;
 use cordon_core::model::limits::MAX_RESULT_BYTES;
 use cordon_core::model::run::{Payload, ToolFailure};
-use cordon_core::model::text::clip;
+use cordon_core::model::text::{charset, clip};
 use cordon_core::ports::backend::BackendCall;
 use http::HeaderValue;
 use http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::declared::Declared;
 use super::media_type::{is_json, is_textual};
 use super::schema::{Schemas, any_of};
-use crate::answer::{decode_text, tool_error};
+use crate::answer::tool_error;
 use crate::net::{header_texts, media_type, read_body, seconds_to_wait};
 use crate::secrets::Secrets;
 
@@ -95,7 +95,8 @@ pub async fn decode(
 
 /// What is labelled JSON and is not comes as text, or as bytes: the server has done its work all the same.
 async fn body(response: Response, call: &BackendCall<'_>) -> Result<Payload, ToolFailure> {
-    let (kind, header) = (media_type(&response), response.headers().get(CONTENT_TYPE).cloned());
+    let (kind, header) = (media_type(&response), response.headers().get(CONTENT_TYPE));
+    let encoding = charset(header.and_then(|header| header.to_str().ok()).unwrap_or_default());
     let bytes = read_body(response, MAX_RESULT_BYTES, Some(call)).await?;
     if bytes.is_empty() {
         return Ok(Payload::Json(Json::null()));
@@ -105,28 +106,13 @@ async fn body(response: Response, call: &BackendCall<'_>) -> Result<Payload, Too
         return Ok(Payload::Bytes(bytes.into()));
     }
     let may_be_json = is_json(&kind) || kind.is_empty();
-    let undecoded = (may_be_json && !is_utf8).then(|| bytes.clone());
-    let text = text(bytes, header).await;
-    Ok(match (may_be_json.then(|| serde_json::from_str::<Json>(&text)), undecoded) {
-        (Some(Ok(json)), _) => Payload::Json(json),
-        (Some(Err(_)), None) if text.trim().is_empty() => Payload::Json(Json::null()),
-        (_, Some(bytes)) => Payload::Bytes(bytes.into()),
-        (_, None) => Payload::Json(Json::of(&text)),
+    let text = encoding.decode(&bytes).0;
+    Ok(match may_be_json.then(|| serde_json::from_str::<Json>(&text)) {
+        Some(Ok(json)) => Payload::Json(json),
+        Some(Err(_)) if !is_utf8 => Payload::Bytes(bytes.into()),
+        Some(Err(_)) if text.trim().is_empty() => Payload::Json(Json::null()),
+        _ => Payload::Json(Json::of(&text)),
     })
-}
-
-async fn text(bytes: Vec<u8>, content_type: Option<HeaderValue>) -> String {
-    let names_other_charset = |value: &HeaderValue| {
-        value
-            .to_str()
-            .map(str::to_ascii_lowercase)
-            .is_ok_and(|text| text.contains("charset") && !text.contains("utf-8"))
-    };
-    let Some(content_type) = content_type.filter(names_other_charset) else { return decode_text(bytes) };
-    // reqwest knows the encodings, but decodes only a whole response.
-    let mut whole = http::Response::new(bytes);
-    whole.headers_mut().insert(CONTENT_TYPE, content_type);
-    Response::from(whole).text().await.unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! The built-in tools behind a script's `artifacts` global.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -10,9 +9,9 @@ use crate::Json;
 use crate::model::artifact::{Artifact, ArtifactId};
 use crate::model::limits::{MAX_RESULT_BYTES, MIB};
 use crate::model::run::{FailureCode, Payload, ToolFailure};
-use crate::model::text::clip;
+use crate::model::text::{charset, clip};
 use crate::ports::artifact::Content;
-use crate::ports::meter::{Exhausted, Meter};
+use crate::ports::meter::Meter;
 
 pub const PUT: &str = "artifacts.put";
 
@@ -96,13 +95,13 @@ impl Operation {
                 MAX_RESULT_BYTES / MIB
             )));
         }
-        meter.hold(length as usize).map_err(stopped)?;
+        meter.hold(length as usize)?;
         let bytes = file.read(start..start + length).await?;
         if self == Self::Bytes {
             return Ok(Payload::Bytes(bytes.into()));
         }
         let convert = move |meter: &Meter| {
-            meter.step(bytes.len() / BYTES_PER_STEP).map_err(stopped)?;
+            meter.step(bytes.len() / BYTES_PER_STEP)?;
             let text = charset(&media_type).decode(&bytes).0;
             if self == Self::Text {
                 return Ok(Json::of(&text));
@@ -110,14 +109,14 @@ impl Operation {
             serde_json::from_str(&text)
                 .map_err(|error| FailureCode::ToolError.because(format!("{name} is not JSON: {error}")))
         };
-        meter.run(convert).await.map_err(stopped)?.map(Payload::Json)
+        meter.run(convert).await?.map(Payload::Json)
     }
 }
 
 async fn put(artifacts: &OwnedArtifacts, arguments: Json, meter: &Meter) -> Result<Artifact, ToolFailure> {
-    meter.hold(arguments.size()).map_err(stopped)?;
+    meter.hold(arguments.size())?;
     let unpack = move |meter: &Meter| {
-        meter.step(arguments.size() / BYTES_PER_STEP).map_err(stopped)?;
+        meter.step(arguments.size() / BYTES_PER_STEP)?;
         let Put { name, media_type, content, base64 } = decode(&arguments)?;
         let media_type = media_type.or_else(|| (!base64).then(|| "text/plain".into()));
         let bytes = match base64 {
@@ -126,15 +125,8 @@ async fn put(artifacts: &OwnedArtifacts, arguments: Json, meter: &Meter) -> Resu
         };
         Ok::<_, ToolFailure>((name, media_type, bytes))
     };
-    let (name, media_type, bytes) = meter.run(unpack).await.map_err(stopped)??;
+    let (name, media_type, bytes) = meter.run(unpack).await??;
     artifacts.create(&name, Content::whole(media_type, bytes.into())).await
-}
-
-/// A byte-order mark overrules it.
-fn charset(media_type: &str) -> &'static Encoding {
-    let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
-    let label = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
-    label.and_then(|(_, label)| Encoding::for_label(label.trim_matches([' ', '"']).as_bytes())).unwrap_or(UTF_8)
 }
 
 fn decode<T: DeserializeOwned>(arguments: &Json) -> Result<T, ToolFailure> {
@@ -144,8 +136,4 @@ fn decode<T: DeserializeOwned>(arguments: &Json) -> Result<T, ToolFailure> {
 
 fn invalid(why: String) -> ToolFailure {
     FailureCode::InvalidArguments.because(why)
-}
-
-fn stopped(exhausted: Exhausted) -> ToolFailure {
-    FailureCode::Unavailable.because(exhausted.to_string())
 }

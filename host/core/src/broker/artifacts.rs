@@ -47,7 +47,7 @@ pub(super) enum Received {
 impl<C: CallContext> Steps<'_, C> {
     /// A tenant's own backend of that name takes the place of the built-in tools.
     pub(super) fn built_in(&self) -> Option<Operation> {
-        let is_replaced = || self.broker.tenant.sources.iter().any(|backend| backend.name == "artifacts");
+        let is_replaced = || self.broker.tenant.backend("artifacts").is_some();
         Operation::named(&self.call.tool).filter(|_| !is_replaced())
     }
 
@@ -193,7 +193,7 @@ impl<C: CallContext> ResultSink for Sink<'_, C> {
                 let why = format!("a result that passes after_call, or vouches for targets, may have {most} MiB");
                 return Err(FailureCode::TooLarge.because(why));
             }
-            self.steps.meter.hold(2 * chunk.len()).map_err(|it| FailureCode::Unavailable.because(it.to_string()))?;
+            self.steps.meter.hold(2 * chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
         let (media_type, bytes) = (content.media_type, Bytes::from(bytes));

@@ -12,7 +12,7 @@ impl<C: CallContext> Steps<'_, C> {
     /// The call's backend, if somebody could connect the account that the run would use there. Undo cannot wait.
     pub(super) fn backend_to_connect(&self) -> Option<&BackendHandle> {
         let (name, _) = self.call.tool.split_once('.').filter(|_| !self.is_undo())?;
-        let backend = self.broker.tenant.sources.iter().find(|backend| backend.name == name)?;
+        let backend = self.broker.tenant.backend(name)?;
         backend.config.login()?.per.holder(self.context.header().principal.subject.as_deref()).map(|_| &**backend)
     }
 

@@ -13,7 +13,7 @@ pub fn compensation(tenant: &Tenant, write: &CallRecord) -> Result<(String, Json
         return Err("it is not known whether it took effect".into());
     }
     let declared = write.tool.split_once('.').and_then(|(backend, tool)| {
-        let source = tenant.sources.iter().find(|source| source.name == backend)?;
+        let source = tenant.backend(backend)?;
         Some((backend, source.config.tools.get(tool)?.undo.as_ref()?))
     });
     let (backend, undo) = declared.ok_or("its tool declares no undo")?;

@@ -8,6 +8,15 @@ pub fn lists_host_in_clear(patterns: &[String], url: &Url) -> bool {
     patterns.iter().any(|pattern| pattern.starts_with("http://") && lists_host(std::slice::from_ref(pattern), url))
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 /// Whether one of the patterns covers a URL's scheme, host and port.
 pub fn lists_host(patterns: &[String], url: &Url) -> bool {
     let Some(host) = url.host_str().map(|host| host.trim_end_matches('.')) else { return false };

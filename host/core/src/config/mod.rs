@@ -35,7 +35,7 @@ use url::Url;
 pub use self::backend::*;
 pub use self::confined::{ComponentConfig, PathGrant, ProcessSandbox};
 pub use self::error::{ConfigError, Place};
-pub use self::hosts::{lists_host, lists_host_in_clear};
+pub use self::hosts::{is_loopback, lists_host, lists_host_in_clear};
 pub use self::load::{DEFAULT_TENANT, Origin};
 pub use self::placeholders::{SUBJECT_IN_ROOT, TENANT_IN_ROOT, is_subject_file_name, subject_file_name};
 pub use self::policy::{Pointer, Pointers, Rule, RuleAction, UnknownTargets};

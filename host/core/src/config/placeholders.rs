@@ -4,13 +4,13 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::error::{Checked, ensure};
 use super::expand::{self, Environment};
 use super::{BackendConfig, BackendKind, Piece, Template};
+use crate::signature::sha256_hex;
 
 pub const TENANT_IN_ROOT: &str = "{tenant}";
 pub const SUBJECT_IN_ROOT: &str = "{subject}";
@@ -26,7 +26,7 @@ pub fn subject_file_name(subject: &str) -> String {
         _ => format!("_{byte:02x}"),
     };
     let name: String = subject.bytes().map(encode).collect();
-    if name.len() <= MAX_NAME_BYTES { name } else { format!("_x{}", hex::encode(digest(&SHA256, subject.as_bytes()))) }
+    if name.len() <= MAX_NAME_BYTES { name } else { format!("_x{}", sha256_hex(subject.as_bytes())) }
 }
 
 /// Whether [`subject_file_name`] gives only such characters.

@@ -67,8 +67,9 @@ impl RunCalls {
             let whole = Duration::from_millis(ledger.header.limits.timeout_ms);
             state.deadline().map_or(whole, |deadline| deadline.saturating_duration_since(Instant::now()))
         };
-        let patience = if check.comes_first() { left } else { left / WAITING_PART };
-        ledger.end_check(mistakes::confirm(&self.broker.catalog, report, &ledger.header.request, patience).await);
+        let listing_timeout = if check.comes_first() { left } else { left / WAITING_PART };
+        ledger
+            .end_check(mistakes::confirm(&self.broker.catalog, report, &ledger.header.request, listing_timeout).await);
         if check.comes_first() {
             ledger.pass_check().await?;
         }

@@ -89,8 +89,13 @@ enum Found {
     },
 }
 
-/// `None` if the guest could not search its script. A backend that is not listed within `patience` is taken on trust.
-pub async fn confirm(catalog: &Catalog, report: String, request: &RunRequest, patience: Duration) -> Option<Checked> {
+/// `None` if the guest could not search its script. A backend that is not listed within `listing_timeout` is taken on trust.
+pub async fn confirm(
+    catalog: &Catalog,
+    report: String,
+    request: &RunRequest,
+    listing_timeout: Duration,
+) -> Option<Checked> {
     let check = request.check?;
     if report.len() > MAX_REPORT_BYTES {
         return None;
@@ -108,7 +113,7 @@ pub async fn confirm(catalog: &Catalog, report: String, request: &RunRequest, pa
     for Suspect { path, reach, .. } in &suspects {
         if let Some(path) = path.as_ref().filter(|_| waits.len() < MAX_PATHS) {
             let matters = reach.stops(check) || check.comes_first();
-            waits.entry(&path[..]).or_insert(if matters { patience } else { patience.min(BRIEF_WAIT) });
+            waits.entry(&path[..]).or_insert(if matters { listing_timeout } else { listing_timeout.min(BRIEF_WAIT) });
         }
     }
     let look = |(path, wait)| async move { Some((path, timeout(wait, look_up(catalog, path, request)).await.ok()??)) };

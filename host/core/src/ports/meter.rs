@@ -17,6 +17,7 @@ use futures_util::FutureExt;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, oneshot};
 
+use crate::model::run::{FailureCode, ToolFailure};
 use crate::model::time::thread_cpu_ns;
 use crate::{Refusal, RefusalCode};
 
@@ -96,6 +97,12 @@ pub enum Exhausted {
 impl From<Exhausted> for Refusal {
     fn from(exhausted: Exhausted) -> Self {
         RefusalCode::RateLimited.because(format!("the answer was not made: {exhausted}"))
+    }
+}
+
+impl From<Exhausted> for ToolFailure {
+    fn from(exhausted: Exhausted) -> Self {
+        FailureCode::Unavailable.because(exhausted.to_string())
     }
 }
 

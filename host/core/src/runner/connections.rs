@@ -136,7 +136,7 @@ impl Runner {
         let owner = Ownership { tenant: tenant.name.clone(), subject: Some(subject.to_owned()) };
         let mut grants = Vec::new();
         for name in self.resources.store.item_names(&owner, ItemKind::Grant).await? {
-            let backend = tenant.sources.iter().find(|backend| backend.name == name);
+            let backend = tenant.backend(&name);
             grants.extend(backend.map(|it| (it, ItemKey { owner: owner.clone(), kind: ItemKind::Grant, name })));
         }
         let endings: Vec<_> = grants.iter().map(|(backend, key)| self.end_grant(backend, key)).collect();

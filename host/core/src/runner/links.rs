@@ -172,14 +172,14 @@ impl Runner {
     pub(super) fn add_links(&self, viewer: &Viewer, owner: &Ownership, calls: &mut [Call]) {
         let mut urls = HashMap::new();
         for call in calls.iter_mut().filter(|call| call.waits_for == Some(WaitsFor::Connection)) {
-            let backend = call.tool.split('.').next().unwrap_or_default().to_owned();
+            let backend = call.backend().to_owned();
             call.url = urls.entry(backend).or_insert_with_key(|backend| self.link_for(viewer, owner, backend)).clone();
         }
     }
 
     fn link_for(&self, viewer: &Viewer, owner: &Ownership, backend: &str) -> Option<String> {
         let tenant = self.resources.directory.tenant(&owner.tenant)?;
-        let key = grant_key(owner, backend, &tenant.sources.iter().find(|it| it.name == backend)?.config)?;
+        let key = grant_key(owner, backend, &tenant.backend(backend)?.config)?;
         let may_connect = match viewer {
             Viewer::Admin { .. } => true,
             // A JWT with several roles reads its own runs as an approver.

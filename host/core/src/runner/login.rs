@@ -54,7 +54,7 @@ struct Attempt {
 }
 
 /// What a link that still works is for.
-struct Target {
+struct LinkedBackend {
     tenant: Arc<Tenant>,
     backend: Arc<BackendHandle>,
     authorizer: Arc<dyn Authorizer>,
@@ -62,7 +62,7 @@ struct Target {
     grant: Option<Grant>,
 }
 
-impl Target {
+impl LinkedBackend {
     fn registration_key(&self) -> ItemKey {
         let owner = Ownership { tenant: self.tenant.name.clone(), subject: None };
         ItemKey { owner, kind: ItemKind::Registration, name: self.backend.name.clone() }
@@ -78,29 +78,29 @@ impl Target {
 impl Runner {
     /// The provider's page for a link. Opening one does not use it up, since chat programs open links to preview them.
     pub async fn open_link(&self, sealed: &str) -> Result<Url, Refusal> {
-        let (link, vault) = (self.links.read(sealed).ok_or_else(void)?, self.resources.directory.vault());
-        let (target, key) = (self.target_of(&link).await?, link.key(ItemKind::Attempt));
+        let (link, vault) = (self.links.read(sealed).ok_or_else(invalid_link)?, self.resources.directory.vault());
+        let (linked, key) = (self.backend_of(&link).await?, link.key(ItemKind::Attempt));
         if let Some(attempt) = vault.read::<Attempt>(&key).await? {
             return Ok(attempt.consent_page);
         }
-        make_room_on_disk(&target.tenant, link.subject.as_deref(), &*self.resources.store, &self.resources.recorder)
+        make_room_on_disk(&linked.tenant, link.subject.as_deref(), &*self.resources.store, &self.resources.recorder)
             .await?;
         let _turn = self.links.turns.of(&link.tenant).acquire_owned().await;
-        let attempt = self.begin(&target, link).await?;
+        let attempt = self.begin(&linked, link).await?;
         match vault.put(&key, &attempt, Some(attempt.link.expires()), Put::New { since: attempt.link.created }).await? {
             PutOutcome::Stored { .. } => Ok(attempt.consent_page),
             // Another visit came first, or the link's subject has been erased.
-            PutOutcome::Skipped => Ok(vault.read::<Attempt>(&key).await?.ok_or_else(void)?.consent_page),
+            PutOutcome::Skipped => Ok(vault.read::<Attempt>(&key).await?.ok_or_else(invalid_link)?.consent_page),
             PutOutcome::TooMany => Err(RefusalCode::RateLimited
                 .because(format!("{MAX_ITEMS_OF_A_KIND} links are open already; try again in ten minutes"))),
         }
     }
 
-    async fn begin(&self, target: &Target, link: Link) -> Result<Attempt, Refusal> {
-        let (vault, grant) = (self.resources.directory.vault(), target.grant.as_ref());
+    async fn begin(&self, linked: &LinkedBackend, link: Link) -> Result<Attempt, Refusal> {
+        let (vault, grant) = (self.resources.directory.vault(), linked.grant.as_ref());
         let earlier = grant.and_then(|grant| grant.provider.as_ref());
         let rejected = earlier.and_then(|it| it.registration.as_ref()).filter(|client| client.is_rejected);
-        let registered = vault.read::<Registration>(&target.registration_key()).await?;
+        let registered = vault.read::<Registration>(&linked.registration_key()).await?;
         let registered = registered.filter(|client| rejected.is_none_or(|it| it.client_id != client.client_id));
         let (verifier, redirect_uri) = (random_text(), self.links.redirect_uri());
         let consent = Consent {
@@ -114,24 +114,24 @@ impl Runner {
             },
             registration: registered.clone(),
         };
-        let (provider, consent_page) = target.authorizer.begin(consent).await.map_err(|cause| target.failed(cause))?;
+        let (provider, consent_page) = linked.authorizer.begin(consent).await.map_err(|cause| linked.failed(cause))?;
         if let Some(client) = provider.registration.as_ref().filter(|client| Some(*client) != registered.as_ref()) {
             let (expires, how) = (now_ms() + REGISTRATION_MS, Put::Any { since: link.created });
-            vault.put(&target.registration_key(), client, Some(expires), how).await?;
+            vault.put(&linked.registration_key(), client, Some(expires), how).await?;
         }
-        Ok(Attempt { link, audience: audience(&target.backend.config), provider, redirect_uri, verifier, consent_page })
+        Ok(Attempt { link, audience: audience(&linked.backend.config), provider, redirect_uri, verifier, consent_page })
     }
 
     pub async fn finish_login(&self, callback: Callback) -> Result<LoginEnd, Refusal> {
-        let key = self.links.read_state(&callback.state).ok_or_else(void)?;
-        let attempt = self.resources.directory.vault().take(&key).await?.ok_or_else(void)?;
+        let key = self.links.read_state(&callback.state).ok_or_else(invalid_link)?;
+        let attempt = self.resources.directory.vault().take(&key).await?.ok_or_else(invalid_link)?;
         let end = self.finish(attempt, callback).await;
         self.links.ended.send_modify(|last| *last = end.as_ref().map(drop).map_err(Clone::clone));
         end
     }
 
     async fn finish(&self, attempt: Attempt, Callback { code, iss, error, .. }: Callback) -> Result<LoginEnd, Refusal> {
-        let (target, link, provider) = (self.target_of(&attempt.link).await?, attempt.link.clone(), &attempt.provider);
+        let (linked, link, provider) = (self.backend_of(&attempt.link).await?, attempt.link.clone(), &attempt.provider);
         // One provider could otherwise be handed a code that another issued (RFC 9207).
         if provider.issuer.is_some() && (iss.is_some() || provider.sends_issuer) && iss != provider.issuer {
             return Err(invalid("the answer came from another provider than the one that was asked"));
@@ -146,20 +146,20 @@ impl Runner {
                 return Err(invalid(&format!("the provider refused ({})", if is_code { error } else { "no code" })));
             }
         };
-        let Some(mut page) = target.tenant.config.connect_return_url.clone().filter(|_| !self.links.is_local()) else {
-            let grant = self.exchange(&target, attempt, &code).await?;
+        let Some(mut page) = linked.tenant.config.connect_return_url.clone().filter(|_| !self.links.is_local()) else {
+            let grant = self.exchange(&linked, attempt, &code).await?;
             self.use_link(&link).await?;
-            self.bind(&target, &link, grant).await?;
+            self.bind(&linked, &link, grant).await?;
             return Ok(link.return_to.map_or(LoginEnd::Connected { backend: link.backend }, LoginEnd::Redirect));
         };
         // The code waits unspent, so that a victim of a forwarded link never has a token issued.
         self.use_link(&link).await?;
         let (id, how) = (random_text(), Put::New { since: link.created });
-        let key = self.unconfirmed_key(&target.key, &id);
+        let key = self.unconfirmed_key(&linked.key, &id);
         if self.resources.directory.vault().put(&key, &(attempt, code), Some(link.expires()), how).await?
             == PutOutcome::Skipped
         {
-            return Err(void());
+            return Err(invalid_link());
         }
         let return_to = link.return_to.iter().map(|url| ("return_to", url));
         page.query_pairs_mut()
@@ -176,9 +176,9 @@ impl Runner {
         let waiting = self.resources.directory.vault().take(&self.unconfirmed_key(&key, id)).await?;
         let (attempt, code): (Attempt, String) = waiting.ok_or_else(unknown)?;
         let link = Link { actor: caller.principal.actor.clone(), ..attempt.link.clone() };
-        let target = self.target_of_used(&link).await?;
-        let grant = self.exchange(&target, attempt, &code).await?;
-        self.bind(&target, &link, grant).await
+        let linked = self.backend_of_used(&link).await?;
+        let grant = self.exchange(&linked, attempt, &code).await?;
+        self.bind(&linked, &link, grant).await
     }
 
     fn unconfirmed_key(&self, grant: &ItemKey, id: &str) -> ItemKey {
@@ -186,54 +186,62 @@ impl Runner {
         ItemKey { owner: grant.owner.clone(), kind: ItemKind::Unconfirmed, name }
     }
 
-    async fn exchange(&self, target: &Target, attempt: Attempt, code: &str) -> Result<Grant, Refusal> {
+    async fn exchange(&self, linked: &LinkedBackend, attempt: Attempt, code: &str) -> Result<Grant, Refusal> {
         let Attempt { audience: given_for, mut provider, redirect_uri, verifier, .. } = attempt;
-        if given_for != audience(&target.backend.config) {
-            return Err(void());
+        if given_for != audience(&linked.backend.config) {
+            return Err(invalid_link());
         }
-        let _turn = self.links.turns.of(&target.tenant.name).acquire_owned().await;
-        let tokens = target.authorizer.exchange(&mut provider, code, &verifier, &redirect_uri).await;
+        let _turn = self.links.turns.of(&linked.tenant.name).acquire_owned().await;
+        let tokens = linked.authorizer.exchange(&mut provider, code, &verifier, &redirect_uri).await;
         if provider.registration.as_ref().is_some_and(|client| client.is_rejected) {
-            self.resources.directory.vault().take::<Registration>(&target.registration_key()).await?;
+            self.resources.directory.vault().take::<Registration>(&linked.registration_key()).await?;
         }
-        Ok(Grant::new(given_for, tokens.map_err(|cause| target.failed(cause))?, Some(provider)))
+        Ok(Grant::new(given_for, tokens.map_err(|cause| linked.failed(cause))?, Some(provider)))
     }
 
-    async fn bind(&self, target: &Target, link: &Link, grant: Grant) -> Result<(), Refusal> {
-        if self.store_grant(&link.actor, &target.key, &grant, link.created).await? {
+    async fn bind(&self, linked: &LinkedBackend, link: &Link, grant: Grant) -> Result<(), Refusal> {
+        if self.store_grant(&link.actor, &linked.key, &grant, link.created).await? {
             return Ok(());
         }
-        self.revoke(&target.backend, grant).await;
-        Err(void())
+        self.revoke(&linked.backend, grant).await;
+        Err(invalid_link())
     }
 
     async fn use_link(&self, link: &Link) -> Result<(), Refusal> {
         let (key, how) = (link.key(ItemKind::UsedLink), Put::New { since: link.created });
         match self.resources.directory.vault().put(&key, &(), Some(link.expires()), how).await? {
             PutOutcome::Stored { .. } => Ok(()),
-            PutOutcome::Skipped | PutOutcome::TooMany => Err(void()),
+            PutOutcome::Skipped | PutOutcome::TooMany => Err(invalid_link()),
         }
     }
 
-    async fn target_of(&self, link: &Link) -> Result<Target, Refusal> {
+    async fn backend_of(&self, link: &Link) -> Result<LinkedBackend, Refusal> {
         match self.resources.directory.vault().read::<()>(&link.key(ItemKind::UsedLink)).await? {
-            Some(()) => Err(void()),
-            None => self.target_of_used(link).await,
+            Some(()) => Err(invalid_link()),
+            None => self.backend_of_used(link).await,
         }
     }
 
     /// A link also ends when its account is connected some other way, so that one left in a chat cannot replace that.
-    async fn target_of_used(&self, link: &Link) -> Result<Target, Refusal> {
+    async fn backend_of_used(&self, link: &Link) -> Result<LinkedBackend, Refusal> {
         let (directory, owner) = (&self.resources.directory, link.owner());
-        let tenant = directory.tenant(&link.tenant).filter(|tenant| !tenant.config.disabled).ok_or_else(void)?;
-        let backend = tenant.sources.iter().find(|it| it.name == link.backend).cloned().ok_or_else(void)?;
-        let key =
-            grant_key(&owner, &backend.name, &backend.config).filter(|key| key.owner == owner).ok_or_else(void)?;
+        let tenant =
+            directory.tenant(&link.tenant).filter(|tenant| !tenant.config.disabled).ok_or_else(invalid_link)?;
+        let backend = tenant.backend(&link.backend).cloned().ok_or_else(invalid_link)?;
+        let key = grant_key(&owner, &backend.name, &backend.config)
+            .filter(|key| key.owner == owner)
+            .ok_or_else(invalid_link)?;
         let grant = directory.vault().grant_for(&owner, &backend).await?;
         if link.expires() <= now_ms() || grant.as_ref().is_some_and(|grant| grant.created > link.created) {
-            return Err(void());
+            return Err(invalid_link());
         }
-        Ok(Target { authorizer: backend.backend.authorizer().ok_or_else(void)?, tenant, backend, key, grant })
+        Ok(LinkedBackend {
+            authorizer: backend.backend.authorizer().ok_or_else(invalid_link)?,
+            tenant,
+            backend,
+            key,
+            grant,
+        })
     }
 }
 
@@ -245,6 +253,6 @@ fn invalid(detail: &str) -> Refusal {
     RefusalCode::InvalidRequest.because(detail)
 }
 
-fn void() -> Refusal {
+fn invalid_link() -> Refusal {
     invalid("this link has been used, has expired or is not valid")
 }

@@ -71,7 +71,7 @@ impl TenantAdmin {
     pub async fn check_backend(&self, tenant: &str, name: &str) -> Result<BackendStatus, Refusal> {
         let tenant = self.registry.current_state(tenant).await?.tenant();
         let absent = || RefusalCode::NotFound.because(format!("tenant `{}` has no backend `{name}`", tenant.name));
-        let backend = tenant.sources.iter().find(|backend| backend.name == name).ok_or_else(absent)?;
+        let backend = tenant.backend(name).ok_or_else(absent)?;
         let instance = backend.trial_instance().await.map_err(|cause| conflict(&*cause))?;
         instance.list_again().await;
         Ok(tenant.catalog().metered(move |catalog| async move { catalog.status_of(&instance) }).await?)

@@ -36,6 +36,10 @@ impl Tenant {
         self.catalog_with(self.config.grants())
     }
 
+    pub fn backend(&self, name: &str) -> Option<&Arc<BackendHandle>> {
+        self.sources.iter().find(|backend| backend.name == name)
+    }
+
     /// Ends the sessions and processes that the subject has to itself on this replica.
     pub async fn forget_subject(&self, subject: &str) {
         join_all(self.sources.iter().map(|backend| backend.forget_subject(subject))).await;

@@ -167,7 +167,7 @@ impl Directory {
         let (inputs, config) = (self.registry.lock().await, TenantConfig::default());
         let state =
             TenantState::new(DEFAULT_TENANT, Some(&config), Arc::default(), inputs.shared.clone(), inputs.limits)?;
-        state.tenant().sources.iter().find(|handle| handle.name == backend).cloned()
+        state.tenant().backend(backend).cloned()
     }
 
     /// Ends every backend's connections and processes, and leaves no task behind.

@@ -73,7 +73,7 @@ impl Tenant {
     /// Not so for a pattern of client tools, of a whole backend, or of a backend that is closed to the tenant anyway.
     fn depends_on_tools(&self, pattern: &str) -> bool {
         let Some((backend, tool)) = pattern.split_once('.') else { return pattern != "*" };
-        let exists = self.sources.iter().any(|handle| handle.name == backend);
+        let exists = self.backend(backend).is_some();
         !(backend == "client" || (exists && (tool == "*" || !self.config.grants().may_reach(backend))))
     }
 

@@ -31,12 +31,12 @@ struct Attempt {
 }
 
 /// A call's place in the table, given up on drop.
-struct Place(Party, Arc<Attempt>);
+struct AttemptGuard(Party, Arc<Attempt>);
 
 /// As [`elicitation::run`], with a warning for each earlier run.
 pub async fn run(call: &ToolCall<'_>, request: RunRequest) -> Result<Outcome, Refusal> {
     let (runner, caller, session) = (&call.scope.runner, &call.scope.caller, call.session(request.session.clone()));
-    let place = Place::take(call, session.clone()).await;
+    let guard = AttemptGuard::take(call, session.clone()).await;
     // While the store is away no write is sent, so a script may go on without this.
     let mut earlier = runner.take_unreported(caller, session.as_deref()).await.unwrap_or_default();
     earlier.retain(|run| report::unreported(run).is_some());
@@ -51,7 +51,7 @@ pub async fn run(call: &ToolCall<'_>, request: RunRequest) -> Result<Outcome, Re
         None => elicitation::run(call, request).await,
     };
 
-    let is_given_up = place.1.is_given_up();
+    let is_given_up = guard.1.is_given_up();
     let mut unreported: Vec<_> = earlier.iter().map(|run| run.id).collect();
     match &mut outcome {
         Ok(Outcome::Run(run)) => {
@@ -77,7 +77,7 @@ impl Attempt {
     }
 }
 
-impl Place {
+impl AttemptGuard {
     /// A client may try again at once, while the run that it gave up is still ending.
     async fn take(call: &ToolCall<'_>, session: Option<String>) -> Self {
         let (tenant, principal) = (&call.scope.caller.tenant, &call.scope.caller.principal);
@@ -90,14 +90,14 @@ impl Place {
             attempts.push(own.clone());
             ending
         };
-        let place = Self(party, own);
+        let guard = Self(party, own);
         let recorded = futures_util::future::join_all(ending.iter().map(|attempt| attempt.recorded.cancelled()));
         let _ = timeout(RECORDED_WITHIN, recorded).await;
-        place
+        guard
     }
 }
 
-impl Drop for Place {
+impl Drop for AttemptGuard {
     fn drop(&mut self) {
         let Self(party, own) = self;
         own.recorded.cancel();

@@ -49,8 +49,8 @@ impl AccountTokens {
         let began = now_ms();
         loop {
             let grant = self.grant.lock().clone();
-            if let Some(outcome) = outcome(&grant, began) {
-                return Err(outcome);
+            if let Some(failure) = failure_since(&grant, began) {
+                return Err(failure);
             }
             let value = bearer(&grant.access_token)?;
             if !grant.is_due() && Some(&value) != rejected.as_ref() {
@@ -59,7 +59,7 @@ impl AccountTokens {
             if let Some(lock) = self.lock(&grant).await? {
                 // On a task, because a caller that gives up must not lose a refresh token that works only once.
                 let renewed = tokio::spawn(self.clone().renew(grant, lock)).await.map_err(unavailable)??;
-                return outcome(&renewed, began).map_or_else(|| bearer(&renewed.access_token), Err);
+                return failure_since(&renewed, began).map_or_else(|| bearer(&renewed.access_token), Err);
             }
         }
     }
@@ -148,7 +148,7 @@ impl AccountTokens {
 }
 
 /// Why a grant gives no token to a call that `began` then. One failed renewal answers all who were waiting for it.
-fn outcome(grant: &Grant, began: UnixMs) -> Option<ToolFailure> {
+fn failure_since(grant: &Grant, began: UnixMs) -> Option<ToolFailure> {
     if grant.is_refused {
         return Some(unavailable("its connection has expired"));
     }

@@ -1,5 +1,6 @@
 //! Finds an MCP server's provider (RFC 9728, RFC 8414), and registers a client there (RFC 7591).
 
+use cordon_core::config::is_loopback;
 use cordon_core::config::resource_of;
 use cordon_core::model::run::ToolFailure;
 use cordon_core::model::text::clip;
@@ -9,10 +10,10 @@ use reqwest::Response;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use url::{Host, Url};
+use url::Url;
 
 use super::challenge::{self, Challenge};
-use super::endpoint::Refusal;
+use super::endpoint::ProviderError;
 use crate::answer::unavailable;
 use crate::net::{Client, Request, SendOptions, read_excerpt};
 
@@ -181,7 +182,7 @@ impl<'a> Discovery<'a> {
         let request = Request::new(Method::POST, url).with_body("application/json", description.to_string());
         let response = self.send(request).await?;
         let (status, body) = (response.status(), read_excerpt(response).await);
-        let refused = || unavailable(format!("no client was registered: {}", Refusal::read(status, &body)));
+        let refused = || unavailable(format!("no client was registered: {}", ProviderError::read(status, &body)));
         let client: Registered =
             serde_json::from_str(&body).ok().filter(|_| status.is_success()).ok_or_else(refused)?;
         let method = client.token_endpoint_auth_method.as_deref().unwrap_or(metadata.auth_method());
@@ -216,15 +217,6 @@ fn well_known(site: &Url, document: &str, path: &str) -> Url {
 fn covers(resource: &Url, server: &Url) -> bool {
     let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));
     resource.origin() == server.origin() && folder(server).starts_with(&folder(resource))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
-        None => false,
-    }
 }
 
 #[cfg(test)]

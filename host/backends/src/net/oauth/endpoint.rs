@@ -35,9 +35,9 @@ pub enum Fault {
     #[error(transparent)]
     Failed(#[from] ToolFailure),
     #[error("{0}")]
-    Refused(Refusal),
+    Refused(ProviderError),
     #[error("{0}; with the client's secret in the form, {1}")]
-    RefusedTwice(Refusal, Box<Fault>),
+    RefusedTwice(ProviderError, Box<Fault>),
 }
 
 impl Fault {
@@ -104,7 +104,7 @@ impl Endpoint<'_> {
     async fn ask<T>(&self, fields: &[(&str, &str)], in_form: bool, read: fn(&str) -> Option<T>) -> Result<T, Fault> {
         let response = self.client.send(self.request(fields, in_form)?, SendOptions::default()).await?;
         let (status, body) = (response.status(), read_excerpt(response).await);
-        read(&body).filter(|_| status.is_success()).ok_or_else(|| Fault::Refused(Refusal::read(status, &body)))
+        read(&body).filter(|_| status.is_success()).ok_or_else(|| Fault::Refused(ProviderError::read(status, &body)))
     }
 
     fn request(&self, fields: &[(&str, &str)], secret_in_form: bool) -> Result<Request, ToolFailure> {
@@ -156,12 +156,12 @@ fn read_tokens(body: &str) -> Option<Tokens> {
 /// Only the error's code is repeated: the rest of such an answer may quote a credential.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("it answered {status} ({code})")]
-pub struct Refusal {
+pub struct ProviderError {
     status: StatusCode,
     code: String,
 }
 
-impl Refusal {
+impl ProviderError {
     pub fn read(status: StatusCode, body: &str) -> Self {
         let answer: Value = serde_json::from_str(body).unwrap_or_default();
         let is_code = |code: &&str| code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');

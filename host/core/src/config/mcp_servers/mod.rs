@@ -11,7 +11,6 @@ mod variables;
 use std::path::Path;
 use std::sync::Arc;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use indexmap::IndexMap;
 
 use self::file::ServersFile;
@@ -20,6 +19,7 @@ use super::error::Checked;
 use super::expand::Environment;
 use super::{BackendConfig, check_backend_name};
 use crate::model::text::{clip, head};
+use crate::signature::sha256_hex;
 
 /// Adds the servers of the file at the absolute `path` to `backends`, and gives the warnings.
 pub(super) fn add(
@@ -68,7 +68,7 @@ fn backend_names<'a>(labels: impl Iterator<Item = &'a str>) -> Vec<String> {
         }
         let stem =
             Some(head(name, 48).trim_end_matches(['_', '-'])).filter(|stem| !stem.is_empty()).unwrap_or("server");
-        format!("{stem}_{}", hex::encode(&digest(&SHA256, label.as_bytes()).as_ref()[..4]))
+        format!("{stem}_{}", &sha256_hex(label.as_bytes())[..8])
     };
     named.iter().map(choose).collect()
 }

@@ -59,6 +59,12 @@ pub struct Call {
     pub undo_on_failure: bool,
 }
 
+impl Call {
+    pub fn backend(&self) -> &str {
+        self.tool.split('.').next().unwrap_or_default()
+    }
+}
+
 /// The truth about a call's side effects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
