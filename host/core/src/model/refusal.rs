@@ -27,6 +27,10 @@ pub enum RefusalCode {
     StoreUnavailable,
 }
 
+pub(crate) fn conflict(detail: impl Into<String>) -> Refusal {
+    RefusalCode::Conflict.because(detail)
+}
+
 impl From<Refusal> for ToolFailure {
     /// For what a script and a request can both ask for.
     fn from(Refusal { code, detail }: Refusal) -> Self {

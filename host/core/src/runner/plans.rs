@@ -13,6 +13,7 @@ use crate::model::limits::Limits;
 use crate::model::plan::{AppliedPlan, ApplyRequest, PlanStatus, PlanStep, PlanSummary};
 use crate::model::policy::{Decision, Verdict};
 use crate::model::reference;
+use crate::model::refusal::conflict;
 use crate::model::request::{Idempotency, RunRequest};
 use crate::model::run::{Page, Run, RunId};
 use crate::model::time::{iso, now_ms, time_of};
@@ -192,8 +193,4 @@ fn journal_to_apply(preview: &Journal, plan: AppliedPlan, how: &ApplyRequest) ->
     });
     journal.push(Entry::Known(preview.known().cloned().collect()));
     journal
-}
-
-fn conflict(detail: &str) -> Refusal {
-    RefusalCode::Conflict.because(detail)
 }

@@ -10,6 +10,7 @@ use super::Runner;
 use crate::execution::Exit;
 use crate::journal::{CallRecord, Journal};
 use crate::model::actor::Role;
+use crate::model::refusal::conflict;
 use crate::model::run::{CallId, CallStatus, Run, RunId, WaitsFor};
 use crate::tenants::{Tenant, Viewer};
 use crate::{Refusal, RefusalCode, broker};
@@ -32,7 +33,7 @@ impl Runner {
         self.check_audit_quota(viewer)?;
         self.audit_change(viewer, &tenant, "run.undo", id.to_string());
         let claimed = self.launcher.claim(id, &tenant, self.resources.store.claim_ended(id)).await?;
-        let (run, _guard) = claimed.ok_or_else(|| conflict("the run is being undone already".into()))?;
+        let (run, _guard) = claimed.ok_or_else(|| conflict("the run is being undone already"))?;
         let actor = viewer.actor().clone();
         match self.launcher.spawn_tracked(run, async move |run| run.undo(&actor).await).await {
             Ok(Exit::Ended(mut view)) => {
@@ -76,15 +77,15 @@ impl Runner {
         viewer.check_role(&[Role::Run, Role::Approve], "undo runs")?;
         let journal = match self.resources.store.run(id).await? {
             Some(stored) if stored.status.has_ended() => self.resources.load_journal(id, &stored).await?,
-            _ => return Err(conflict("the run has not ended".into())),
+            _ => return Err(conflict("the run has not ended")),
         };
         let Some(journal) = journal.filter(|journal| journal.ending().is_some()) else {
             let run = self.get(viewer, id, Duration::ZERO).await?;
             let has_written = run.calls.iter().any(|call| call.write && call.status == CallStatus::Ok);
-            return if has_written { Err(conflict("the run's journal was not kept".into())) } else { Ok(None) };
+            return if has_written { Err(conflict("the run's journal was not kept")) } else { Ok(None) };
         };
         let tenant = self.resources.directory.tenant(tenant);
-        let tenant = tenant.ok_or_else(|| conflict("this process does not know the run's tenant".into()))?;
+        let tenant = tenant.ok_or_else(|| conflict("this process does not know the run's tenant"))?;
         if journal
             .writes_in_effect()
             .any(|write| write.waits_for == Some(WaitsFor::Decision) || write.decision.is_some())
@@ -96,8 +97,4 @@ impl Runner {
         }
         Ok(Some((tenant, journal)))
     }
-}
-
-fn conflict(detail: String) -> Refusal {
-    RefusalCode::Conflict.because(detail)
 }

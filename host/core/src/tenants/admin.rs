@@ -19,6 +19,7 @@ use crate::catalog::BackendStatus;
 use crate::config::{BackendConfig, TenantConfig, check_backend_name, check_name, check_secret_name};
 use crate::model::actor::Actor;
 use crate::model::audit::{Action, AuditEvent};
+use crate::model::refusal::conflict;
 use crate::model::run::Page;
 use crate::ports::store::{RunQuery, Scope, SettingKind, StoreResult, UsageQuery};
 use crate::recorder::Recorder;
@@ -331,8 +332,4 @@ fn no_backend(tenant: &str, name: &str) -> Refusal {
 
 fn invalid(detail: String) -> Refusal {
     RefusalCode::InvalidRequest.because(detail)
-}
-
-fn conflict(detail: impl Into<String>) -> Refusal {
-    RefusalCode::Conflict.because(detail)
 }
