@@ -3,9 +3,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isMainThread, parentPort, workerData } from "node:worker_threads";
-import { client, tokenOf } from "./cordon.mjs";
+import { client, tenant, tokenOf } from "./cordon.mjs";
 
 const NAP = "await new Promise((done) => setTimeout(done, 1e6))";
+const NAMES = Array.from({ length: 40 }, (_, n) => `sleeper${n}`);
 const ASK = { client_tools: [{ name: "ask" }] };
 
 /**
@@ -92,6 +93,13 @@ export const ATTACKS = {
   "sleeping under two names": {
     memoryMb: 2048,
     start: (it) => Promise.all(["greedy", "accomplice"].map((tenant) => it.post(200, { code: NAP }, tenant))),
+  },
+  "sleeping under forty names": {
+    memoryMb: 2048,
+    keys: () => NAMES.map((name) => tenant(name)).join(""),
+    async start(it) {
+      for (const name of NAMES) await Promise.all(Array.from({ length: 16 }, () => it.send("POST", "runs", { code: NAP, wait: false }, name)));
+    },
   },
   "holding connections open": {
     memoryMb: 2048,

@@ -117,7 +117,7 @@ impl<'a> Supervisor<'a> {
         let (ledger, entered) = (self.ledger, Instant::now());
         let deadline = admission.timeout.and_then(|timeout| entered.checked_add(timeout));
         let can_move = ledger.lock().writer.journal.was_acknowledged();
-        let mut granted = std::pin::pin!(admission.ticket.worker());
+        let mut granted = std::pin::pin!(admission.ticket.worker(ledger.stop.clone()));
         let worker = loop {
             self.signals.read().await;
             tokio::select! {

@@ -118,8 +118,8 @@ impl Pool {
     fn policy(&self, tenant: &Tenant, has_neighbours: bool) -> QueuePolicy {
         let usual = if has_neighbours { self.config.workers.div_ceil(2) } else { self.config.workers };
         let (weight, max_running) = (tenant.config.weight, tenant.config.max_running);
-        let leaves_room = has_neighbours && max_running.is_none();
+        let (leaves_room, gives_way) = (has_neighbours && max_running.is_none(), max_running.is_none());
         let max_of_subject = tenant.config.subjects.max_running.unwrap_or(usize::MAX);
-        QueuePolicy { weight, max_running: max_running.unwrap_or(usual), max_of_subject, leaves_room }
+        QueuePolicy { weight, max_running: max_running.unwrap_or(usual), max_of_subject, leaves_room, gives_way }
     }
 }

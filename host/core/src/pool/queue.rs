@@ -1,16 +1,25 @@
 //! Hands out workers. Each tenant has a queue of its own, and the tenants take turns by weight. Within a tenant, the
 //! subject with the fewest runs alive goes first.
 //!
-//! A worker cannot be taken back from a run that sleeps, so some are always left for those who have none.
+//! A run keeps its worker while it sleeps, so some are left for those who have none. Once those are gone too, whoever
+//! holds most loses a run.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 
+use crate::model::run::ErrorKind;
+use crate::model::stop::{Stop, StopSignal};
+
 /// What one turn costs a tenant of weight 1.
 const TURN: u64 = 1 << 20;
+
+/// How long someone with no worker waits for one to come free, before a run is ended for it.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug)]
 pub struct QueuePolicy {
@@ -20,6 +29,8 @@ pub struct QueuePolicy {
     pub max_of_subject: usize,
     /// The tenant takes fewer workers as they get scarce.
     pub leaves_room: bool,
+    /// The tenant's runs may be ended for those who have no worker.
+    pub gives_way: bool,
 }
 
 /// Whose run it is.
@@ -47,13 +58,24 @@ enum Wanted {
 
 #[derive(Default)]
 struct State {
-    running: usize,
     /// Only those with a run that is running or waiting.
     tenants: HashMap<Arc<str>, TenantQueue>,
     /// Counts arrivals and starts, to put them in order.
     clock: u64,
     /// The `turns` of the tenant that was served last. One that begins to wait starts here, with no credit saved up.
     floor: u64,
+    /// The workers in use, by when they were handed out.
+    holders: BTreeMap<u64, Holder>,
+    /// That of the worker which has just come free.
+    heir: Option<Party>,
+}
+
+struct Holder {
+    party: Party,
+    /// `None` until the run has taken the worker.
+    stop: Option<Arc<StopSignal>>,
+    /// Whom the run was ended for.
+    heir: Option<Party>,
 }
 
 struct TenantQueue {
@@ -76,6 +98,7 @@ struct SubjectQueue {
 pub struct Worker {
     queue: Arc<Queue>,
     party: Party,
+    number: u64,
 }
 
 /// A run's place in the queue. Dropping it leaves the queue.
@@ -112,7 +135,7 @@ impl Queue {
             let (running, waiting) =
                 tenant.subjects.get(&party.subject).map_or((0, 0), |it| (it.running, it.waiting.len()));
             let starts_now =
-                tenant.may_start(party.subject.is_some(), running, self.workers - state.running, self.workers);
+                tenant.may_start(party.subject.is_some(), running, self.workers - state.holders.len(), self.workers);
             if !starts_now && tenant.is_full_for(waiting, room) {
                 return None;
             }
@@ -128,7 +151,7 @@ impl Queue {
     /// How many runs have a worker, and how many wait for one.
     pub fn occupancy(&self) -> (usize, usize) {
         let state = self.state.lock();
-        (state.running, state.tenants.values().map(|tenant| tenant.waiting).sum())
+        (state.holders.len(), state.tenants.values().map(|tenant| tenant.waiting).sum())
     }
 
     /// Ready once a run waits that a worker of this party's could help.
@@ -153,22 +176,17 @@ impl Queue {
         self.wanted.send_if_modified(|wanted| std::mem::replace(wanted, state.wanted()) != *wanted);
         // A worker that nobody takes is dropped, and dropping one takes the lock.
         drop(state);
-        for (party, waiter) in served {
-            let _ = waiter.send(Worker { queue: self.clone(), party });
+        for (party, number, waiter) in served {
+            let _ = waiter.send(Worker { queue: self.clone(), party, number });
         }
         result
     }
 }
 
 impl State {
-    fn serve_next(&mut self, workers: usize) -> Option<(Party, oneshot::Sender<Worker>)> {
-        let free = workers - self.running;
-        let ready = self.tenants.iter().filter_map(|(name, tenant)| {
-            let (subject, since) = tenant.next_subject(free, workers)?;
-            Some(((tenant.turns, since), name, subject))
-        });
-        let (_, tenant, subject) = ready.min_by_key(|(rank, ..)| *rank)?;
-        let party = Party { tenant: tenant.clone(), subject: subject.clone() };
+    fn serve_next(&mut self, workers: usize) -> Option<(Party, u64, oneshot::Sender<Worker>)> {
+        let heir = self.heir.take().filter(|heir| self.waits_with_none(heir));
+        let party = heir.or_else(|| self.whose_turn(workers))?;
         let tenant = self.tenants.get_mut(&party.tenant)?;
         let subject = tenant.subjects.get_mut(&party.subject)?;
         let (_, waiter) = subject.waiting.pop_first()?;
@@ -178,8 +196,57 @@ impl State {
         tenant.turns = self.floor + TURN / u64::from(tenant.policy.weight.max(1));
         tenant.waiting -= 1;
         tenant.running += 1;
-        self.running += 1;
-        Some((party, waiter))
+        self.holders.insert(self.clock, Holder { party: party.clone(), stop: None, heir: None });
+        Some((party, self.clock, waiter))
+    }
+
+    fn whose_turn(&self, workers: usize) -> Option<Party> {
+        let free = workers - self.holders.len();
+        let ready = self.tenants.iter().filter_map(|(name, tenant)| {
+            let (subject, since) = tenant.next_subject(free, workers)?;
+            Some(((tenant.turns, since), name, subject))
+        });
+        let (_, tenant, subject) = ready.min_by_key(|(rank, ..)| *rank)?;
+        Some(Party { tenant: tenant.clone(), subject: subject.clone() })
+    }
+
+    /// Whether the party has a run waiting and none running, in a tenant that is below its maximum.
+    fn waits_with_none(&self, party: &Party) -> bool {
+        let tenant = self.tenants.get(&party.tenant).filter(|tenant| tenant.running < tenant.policy.max_running);
+        tenant.and_then(|tenant| tenant.subjects.get(&party.subject)).is_some_and(|subject| subject.running == 0)
+    }
+
+    /// Ends a run for a party that has no worker, and gives it that run's.
+    fn take_back_for(&mut self, party: &Party) {
+        if let Some(holder) = self.who_gives_way_to(party).and_then(|number| self.holders.get_mut(&number)) {
+            let why = "the service ran short of workers, and this run's tenant or subject held the most; try again";
+            holder.stop.iter().for_each(|stop| stop.set(Stop::Failed(ErrorKind::Overloaded.because(why))));
+            holder.heir = Some(party.clone());
+        }
+    }
+
+    /// The newest run of the subject that holds most, in the tenant that holds most or else in the party's own. The
+    /// loser must hold twice what the winner then will, or equals would keep ending each other's runs.
+    fn who_gives_way_to(&self, party: &Party) -> Option<u64> {
+        let own = self
+            .tenants
+            .get(&party.tenant)
+            .filter(|own| own.subjects.get(&party.subject).is_some_and(|it| it.running == 0))?;
+        let owners = || self.holders.values().map(|holder| holder.heir.as_ref().unwrap_or(&holder.party));
+        if owners().any(|owner| owner == party) {
+            return None;
+        }
+        let of_tenant = |tenant: Arc<str>| owners().filter(move |owner| owner.tenant == tenant);
+        let gives_way = |tenant: &&Arc<str>| self.tenants.get(*tenant).is_some_and(|tenant| tenant.policy.gives_way);
+        let (tenant, most) = commonest(owners().map(|owner| &owner.tenant).filter(gives_way))?;
+        let held = of_tenant(party.tenant.clone()).count();
+        let loser = if held < own.policy.max_running && most >= 2 * (held + 1) {
+            commonest(of_tenant(tenant.clone()))?.0
+        } else {
+            commonest(of_tenant(party.tenant.clone())).filter(|(_, most)| own.policy.gives_way && *most >= 2)?.0
+        };
+        let can_end = |holder: &Holder| holder.party == *loser && holder.stop.is_some() && holder.heir.is_none();
+        self.holders.iter().rfind(|(_, holder)| can_end(holder)).map(|(number, _)| *number)
     }
 
     fn wanted(&self) -> HashSet<Wanted> {
@@ -212,6 +279,13 @@ impl State {
     }
 }
 
+/// With how often it occurs.
+fn commonest<T: Eq + Hash>(items: impl Iterator<Item = T>) -> Option<(T, usize)> {
+    let mut counts = HashMap::new();
+    items.for_each(|item| *counts.entry(item).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count)
+}
+
 impl TenantQueue {
     /// Whether a run may start, given how many its subject has alive.
     fn may_start(&self, has_subject: bool, of_subject: usize, free: usize, workers: usize) -> bool {
@@ -240,19 +314,29 @@ impl TenantQueue {
         ready.min_by_key(|(_, queue)| (queue.running, queue.since)).map(|(subject, queue)| (subject, queue.since))
     }
 
-    /// A full queue still takes a subject with less than an equal part of it, up to twice its length.
+    /// A full queue still takes a subject with less than an equal part of it, up to twice its length. The last
+    /// quarter of that is for those with no run waiting.
     fn is_full_for(&self, waiting_of_subject: usize, room: usize) -> bool {
         if self.waiting < room {
             return false;
         }
         let subjects = self.subjects.values().filter(|queue| !queue.waiting.is_empty()).count();
-        self.waiting >= room.saturating_mul(2) || waiting_of_subject >= (room / subjects.max(1)).max(1)
+        let most = room.saturating_add(if waiting_of_subject == 0 { room } else { room / 2 });
+        self.waiting >= most || waiting_of_subject >= (room / subjects.max(1)).max(1)
     }
 }
 
 impl QueueTicket {
-    pub async fn worker(mut self) -> Worker {
-        (&mut self.worker).await.expect("the queue keeps the sender for as long as the ticket lives")
+    /// The run is ended through `stop` if it has to give the worker up.
+    pub async fn worker(mut self, stop: Arc<StopSignal>) -> Worker {
+        let worker = loop {
+            match tokio::time::timeout(PATIENCE, &mut self.worker).await {
+                Ok(worker) => break worker.expect("the queue keeps the sender for as long as the ticket lives"),
+                Err(_) => self.queue.state.lock().take_back_for(&self.party),
+            }
+        };
+        self.queue.state.lock().holders.entry(worker.number).and_modify(|holder| holder.stop = Some(stop));
+        worker
     }
 }
 
@@ -272,7 +356,7 @@ impl Drop for QueueTicket {
 impl Drop for Worker {
     fn drop(&mut self) {
         self.queue.change(&self.party, |state| {
-            state.running -= 1;
+            state.heir = state.holders.remove(&self.number).and_then(|holder| holder.heir);
             if let Some(tenant) = state.tenants.get_mut(&self.party.tenant)
                 && let Some(subject) = tenant.subjects.get_mut(&self.party.subject)
             {
@@ -292,7 +376,7 @@ mod tests {
     }
 
     fn policy(weight: u32, max_running: usize) -> QueuePolicy {
-        QueuePolicy { weight, max_running, max_of_subject: usize::MAX, leaves_room: false }
+        QueuePolicy { weight, max_running, max_of_subject: usize::MAX, leaves_room: false, gives_way: true }
     }
 
     /// Takes the one worker that has been handed out, and says to whom.
@@ -369,6 +453,43 @@ mod tests {
         }
         sleepers.extend((0..300).map(|n| queue.enter(Party::new("many", Some(&n.to_string())), usual)));
         assert!(queue.enter(tenant("other"), usual).worker.try_recv().is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_run_is_ended_only_for_one_with_no_worker_and_of_one_who_holds_twice_as_many() {
+        // A word is a tenant and a subject. The result lists the runs that are ended, by position.
+        let losers = async |holders: &str, asker: &str, gives_way| {
+            let party = |word: &str| Party::new(&word[..1], Some(&word[1..]).filter(|it| !it.is_empty()));
+            let holders: Vec<_> = holders.split(' ').map(party).collect();
+            let (queue, policy) = (Arc::new(Queue::new(holders.len())), QueuePolicy { gives_way, ..policy(1, 9) });
+            let mut runs = Vec::new();
+            for holder in holders {
+                let stop = Arc::<StopSignal>::default();
+                runs.push((queue.enter(holder, policy).worker(stop.clone()).await, stop));
+            }
+            let (_earlier, mut asking) = (queue.enter(tenant("z"), policy), queue.enter(party(asker), policy));
+            (0..2).for_each(|_| queue.state.lock().take_back_for(&party(asker)));
+            let losers: Vec<_> = (0..runs.len()).filter(|at| runs[*at].1.is_set()).collect();
+            runs.retain(|(_, stop)| !stop.is_set());
+            assert_eq!(asking.worker.try_recv().is_ok(), !losers.is_empty());
+            losers
+        };
+        assert_eq!(losers("a1 a1 a2 b b", "c", true).await, [1]);
+        assert_eq!(losers("a a a a b1", "b2", true).await, [3]);
+        assert_eq!(losers("a a a b1 b1 c", "b2", true).await, [4]);
+        for (holders, asker, gives_way) in
+            [("a a a b1", "b2", true), ("a b c", "d", true), ("a a a a b", "b", true), ("a a a", "b", false)]
+        {
+            assert!(losers(holders, asker, gives_way).await.is_empty(), "{holders} for {asker}");
+        }
+    }
+
+    #[test]
+    fn a_queue_that_a_few_subjects_have_filled_takes_one_with_no_run_waiting() {
+        let queue = Arc::new(Queue::new(1));
+        let enter = |subject: u32| queue.enter_within(Party::new("a", Some(&subject.to_string())), policy(1, 1), 64);
+        let _waiting: Vec<_> = (0..16).flat_map(|subject| std::iter::from_fn(move || enter(subject))).collect();
+        assert!(enter(16).is_some());
     }
 
     #[test]
