@@ -187,3 +187,56 @@ fn a_run_counts_against_the_quota_from_when_it_is_accepted() {
     let request = json!({"code": "await new Promise((resolve) => setTimeout(resolve, 500_000))", "wait": false});
     assert_eq!([(); 4].map(|()| cordon.post("/v1/runs", request.clone()).status), [202, 202, 202, 429]);
 }
+
+fn with_quota(entries: usize, rest: &str) -> Cordon {
+    let policy = format!("approve = ['fx.cancel']\napprover_tokens = ['{APPROVER}']\n");
+    Cordon::serve(format!("{}{}{policy}audit_entries_per_day = {entries}\n{rest}", fixture(), tenant()))
+}
+
+fn entries_of_tenant(cordon: &Cordon) -> usize {
+    cordon.stop();
+    lines(&export(cordon)).iter().filter(|entry| entry["tenant"] == "acme" && entry["actor"] != "config").count()
+}
+
+#[test]
+fn no_kind_of_call_takes_a_run_past_the_quota() {
+    for call in ["fx.echo({})", "fx.book({})", "fx.add({})", "artifacts.put('a.txt', 'a')"] {
+        let cordon = with_quota(10, "");
+        let error = cordon.error(&format!("for (let n = 0; n < 50; n++) await {call}.catch(() => {{}})"));
+        assert_eq!(error["kind"], "output_limit", "{call}");
+        assert_contains(text(&error["message"]), "10 audit entries");
+        assert_eq!(entries_of_tenant(&cordon), 10, "{call}");
+    }
+    let cordon = with_quota(10, "[limits]\ntool_calls = 1\n");
+    cordon.value("for (let n = 0; n < 50; n++) await fx.echo({}).catch(() => {})");
+    assert_eq!(entries_of_tenant(&cordon), 10);
+}
+
+#[test]
+fn a_paused_run_keeps_its_entries_and_one_for_its_answer() {
+    let cordon = with_quota(6, "");
+    let paused = cordon.run("await fx.cancel({ id: '1' })");
+    assert_eq!([(); 3].map(|()| cordon.post("/v1/runs", json!({"code": "1"})).status), [200, 200, 429]);
+    let decision = format!("/v1/runs/{}/calls/1/decision", text(&paused["id"]));
+    cordon.with_token(APPROVER).post(&decision, json!({"approve": true})).success();
+    assert_eq!(statuses(&cordon.wait(&paused)), ["not_sent"]);
+    assert_eq!((cordon.received("cancel").len(), entries_of_tenant(&cordon)), (0, 6));
+}
+
+#[test]
+fn a_run_that_the_quota_stops_is_still_undone_and_recorded() {
+    let undo = "[backends.fx.tools.book]\nundo = { tool = 'cancel', arguments = { id = '/result/id' } }\n";
+    let cordon = with_quota(3, undo);
+    let run = cordon.run_with("await fx.book({}); await fx.echo({})", json!({"on_failure": "undo"}));
+    assert_eq!((&run["error"]["kind"], statuses(&run)), (&json!("output_limit"), vec!["ok", "ok"]));
+    assert_eq!((cordon.received("cancel").len(), entries_of_tenant(&cordon)), (1, 5));
+}
+
+#[test]
+fn applying_a_plan_past_the_quota_records_nothing() {
+    let cordon = with_quota(2, "");
+    let apply =
+        format!("/v1/runs/{}/apply", text(&cordon.run_with("await fx.book({})", json!({"preview": true}))["id"]));
+    (0..3).for_each(|_| drop(cordon.post(&apply, json!({})).refused(429, "quota_exceeded")));
+    assert_eq!(entries_of_tenant(&cordon), 2);
+}

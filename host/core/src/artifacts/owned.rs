@@ -7,6 +7,7 @@ use futures_util::TryStreamExt;
 use tokio::runtime::Handle;
 use uuid::Uuid;
 
+use crate::audit::{EntryQuota, EntryReservation};
 use crate::model::actor::Actor;
 use crate::model::artifact::{Artifact, ArtifactId, BYTES_TYPE};
 use crate::model::audit::{Action, AuditEvent};
@@ -29,6 +30,7 @@ pub struct OwnedArtifacts {
     pub owner: Ownership,
     pub actor: Actor,
     pub quota: Quota,
+    pub audit_quota: EntryQuota,
     pub run: Option<RunId>,
     /// When the run or request began.
     pub since: UnixMs,
@@ -42,6 +44,7 @@ impl OwnedArtifacts {
         check_name(name)?;
         check_media_type(&media_type)?;
         self.check_size(size.unwrap_or(0))?;
+        let entry = self.audit_quota.reserve()?;
 
         let id = ArtifactId(Uuid::now_v7());
         let draft = Draft { id, owner: self.owner.clone(), run: self.run, since: self.since, quota: self.quota };
@@ -62,7 +65,7 @@ impl OwnedArtifacts {
             writer.append(buffer.freeze()).await?;
         }
         let handle = Artifact { id, name: name.to_owned(), media_type, size };
-        self.publish(&handle).await?;
+        self.publish(&handle, entry).await?;
         writer.is_published = true;
         Ok(handle)
     }
@@ -80,10 +83,11 @@ impl OwnedArtifacts {
     }
 
     /// Audited first, so that a crash cannot leave an artifact that no entry records.
-    async fn publish(&self, handle: &Artifact) -> Result<(), Refusal> {
+    async fn publish(&self, handle: &Artifact, entry: EntryReservation) -> Result<(), Refusal> {
         let Ownership { tenant, subject } = &self.owner;
         let action = Action::Change { change: "artifact.create", target: handle.id.to_string() };
         self.recorder.audit(AuditEvent::now(Some(tenant), &self.actor, subject.as_deref(), action));
+        drop(entry);
         self.recorder.flush_for(Some(tenant)).await?;
         let artifact = StoredArtifact { owner: self.owner.clone(), handle: handle.clone() };
         if self.store.publish_artifact(artifact).await? { Ok(()) } else { Err(erased()) }

@@ -12,7 +12,7 @@ mod tests;
 mod verifier;
 
 pub use self::chain::Chain;
-pub(crate) use self::counts::{EntryCounts, EntryReservation};
+pub(crate) use self::counts::{EntryCounts, EntryQuota, EntryReservation};
 pub use self::error::AuditError;
 pub(crate) use self::export::is_signed_by_another;
 pub use self::export::{export, verify, verify_store};

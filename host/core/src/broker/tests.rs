@@ -96,6 +96,7 @@ impl FakeRun {
             owner: self.header.owner(),
             actor: Actor::Cli,
             quota: quota_of(&tenant),
+            audit_quota: crate::audit::EntryCounts::default().quota(&tenant.name, u64::MAX),
             run: None,
             since: 0,
         };

@@ -18,8 +18,8 @@ use crate::tenants::Tenant;
 pub struct RunAudit {
     header: Arc<RunHeader>,
     recorder: Recorder,
-    /// For the entry of the run's end.
-    reservation: Option<EntryReservation>,
+    /// For the entries that are sure to come: that of the run's end, and the outcome of each open call.
+    pub reservation: EntryReservation,
 }
 
 pub struct AuditedCall {
@@ -37,7 +37,7 @@ pub struct AuditedCall {
 }
 
 impl RunAudit {
-    pub fn new(header: Arc<RunHeader>, recorder: Recorder, reservation: Option<EntryReservation>) -> Self {
+    pub fn new(header: Arc<RunHeader>, recorder: Recorder, reservation: EntryReservation) -> Self {
         Self { header, recorder, reservation }
     }
 
@@ -67,7 +67,7 @@ impl RunAudit {
     }
 
     /// `entries` are those of the run's journal.
-    pub fn run_ended(&mut self, run: &Run, entries: &[Entry], tenant: &Tenant) {
+    pub fn run_ended(&self, run: &Run, entries: &[Entry], tenant: &Tenant) {
         let unknown_tool = run.error.as_ref().and_then(|error| unknown_tool(error, entries, tenant));
         let (status, error) = (run.status, run.error.as_ref().map(|error| error.kind));
         self.record(None, self.header.request.size(), move |header, keyring| Action::Run {
@@ -78,7 +78,6 @@ impl RunAudit {
             error,
             unknown_tool,
         });
-        self.reservation = None;
     }
 
     /// `action` hashes `bytes` of content, off the run's path.
@@ -89,7 +88,8 @@ impl RunAudit {
         action: impl FnOnce(&RunHeader, &Keyring) -> Action + Send + 'static,
     ) {
         let (header, at) = (self.header.clone(), now_ms());
-        self.recorder.audit_content(Some(&self.header.tenant), bytes, move |keyring| AuditEvent {
+        self.reservation.spend();
+        self.recorder.audit_content(bytes, move |keyring| AuditEvent {
             at,
             tenant: Some(header.tenant.clone()),
             actor: actor.unwrap_or_else(|| header.principal.actor.clone()),

@@ -45,7 +45,7 @@ impl ConnectionContext for RunCalls {
         self.ledger.wake_calls.notify_waiters();
         if is_new {
             self.resources.recorder.check_health().map_err(|_| unrecorded())?;
-            if let Some(mut receipt) = self.make_pending(call, WaitsFor::Connection) {
+            if let Some(mut receipt) = self.make_pending(call, WaitsFor::Connection)? {
                 receipt.first_try().await.map_err(|_| unrecorded())?;
             }
         }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Resources;
 use super::check_state::CheckState;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, LedgerState};
 use super::phase::Phase;
 use super::writer::out_of_room;
 use crate::Json;
@@ -73,6 +73,7 @@ impl RunCalls {
                 owner: ledger.header.owner(),
                 actor: ledger.header.principal.actor.clone(),
                 quota: quota_of(&tenant),
+                audit_quota: ledger.lock().audit.reservation.quota().clone(),
                 run: Some(ledger.header.id),
                 since: ledger.header.created,
             },
@@ -145,14 +146,18 @@ impl RunCalls {
     }
 
     /// Stores the call where those who can answer it will find it, unless it has been approved beforehand.
-    pub(super) fn make_pending(&self, call: &OpenCall, waits_for: WaitsFor) -> Option<Receipt> {
+    pub(super) fn make_pending(&self, call: &OpenCall, waits_for: WaitsFor) -> Result<Option<Receipt>, ToolFailure> {
         let (state, header) = (&mut *self.ledger.lock(), self.header());
         if let Some(decision) = (waits_for == WaitsFor::Decision).then(|| state.standing_approval(call.id)).flatten() {
+            reserve_entries(state, call, 1)?;
             state.audit_decision(call.id, &decision);
             state.accept(call.id, Answer::Decided(decision));
-            return None;
+            return Ok(None);
         }
-        let record = state.unsettled(call.id)?;
+        let Some(record) = state.unsettled(call.id) else { return Ok(None) };
+        // The second is for its answer, which any replica may record.
+        reserve_entries(state, call, 2)?;
+        state.audit.reservation.spend();
         state.audit_call(record, CallStatus::Pending, None);
         let created = now_ms();
         let pending = PendingCall {
@@ -173,9 +178,9 @@ impl RunCalls {
         state.answers.remove(&call.id);
         if waits_for == WaitsFor::Result && is_first_wait && self.may_offer(call) {
             state.offer(pending);
-            return None;
+            return Ok(None);
         }
-        Some(state.store_pending(vec![pending]))
+        Ok(Some(state.store_pending(vec![pending])))
     }
 
     /// Among replicas, a result may reach one that can find the call only in the store.
@@ -308,7 +313,7 @@ impl CallContext for RunCalls {
             if !self.resources.recorder.is_healthy() {
                 return Err(FailureCode::Unavailable.because("cannot wait: the service cannot record it"));
             }
-            self.make_pending(call, waits_for);
+            self.make_pending(call, waits_for)?;
         }
         let answered =
             self.ledger.lock().open.get(&call.id).map(|tracked| tracked.answered.clone()).unwrap_or_default();
@@ -348,6 +353,7 @@ impl CallContext for RunCalls {
         let mut receipt = {
             let state = &mut *self.ledger.lock();
             state.unsettled(call.id).ok_or_else(|| not_sent("the run has ended"))?;
+            reserve_entries(state, call, 1)?;
             state.writer.append(Entry::Sending(call.id));
             state.unsettled(call.id).inspect(|record| state.audit_call(record, CallStatus::Running, None));
             state.writer.save(RUNNING)
@@ -421,6 +427,14 @@ fn catalog_of(caller: &Caller, header: &RunHeader) -> Catalog {
         .with_client_tools(client_tools)
         .with_loose_names(profile.loose_names)
         .with_run_timeout(Duration::from_millis(header.limits.timeout_ms))
+}
+
+/// An undo is recorded whatever the quota.
+fn reserve_entries(state: &LedgerState, call: &OpenCall, entries: u64) -> Result<(), ToolFailure> {
+    match call.purpose {
+        Purpose::Undo { .. } => Ok(()),
+        _ => state.audit.reservation.extend(entries).map_err(|spent| not_sent(&spent.detail)),
+    }
 }
 
 fn not_sent(why: &str) -> ToolFailure {

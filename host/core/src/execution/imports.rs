@@ -13,7 +13,6 @@ use super::ledger::{Ledger, LedgerState};
 use super::output::{OutputLimit, check_item};
 use super::phase::Phase;
 use super::session::Session;
-use crate::Json;
 use crate::broker::{CallContext, Purpose};
 use crate::journal::{Ending, Entry, Playback};
 use crate::keyring::Keyring;
@@ -28,6 +27,7 @@ use crate::model::text::{clip, head};
 use crate::model::time::{iso, now_ms};
 use crate::pool::{DailyFuel, SchedulerHandle};
 use crate::ports::sandbox::{ClockReading, Event, Halt, Host, Outcome};
+use crate::{Json, Refusal};
 
 /// Filling this much memory in one instruction takes long enough to delay other runs.
 const LARGE_GUEST_BYTES: u64 = 16 * MIB as u64;
@@ -93,7 +93,10 @@ impl Host for LiveHost {
             let (journal, limit) = (&state.writer.journal, self.ledger.header.limits.tool_calls);
             if guest.playback.has_made_all_calls() && journal.usage.tool_calls >= limit {
                 guest.calls_past_limit += 1;
-                if guest.calls_past_limit <= MAX_AUDITED_PAST_LIMIT && !guest.playback.is_replaying() {
+                if guest.calls_past_limit <= MAX_AUDITED_PAST_LIMIT
+                    && !guest.playback.is_replaying()
+                    && state.audit.reservation.extend(1).is_ok()
+                {
                     let status = CallStatus::NotSent;
                     state.audit.call(AuditedCall {
                         id: None,
@@ -111,6 +114,9 @@ impl Host for LiveHost {
                 guest.resumable_calls.extend(state.unsettled(id).map(|_| (id, tool, purpose, arguments)));
                 return Ok(Ok(id));
             }
+            // Even a refused call takes an entry, so the run cannot go on.
+            let spent = |refusal: Refusal| self.ledger.fail(ErrorKind::OutputLimit.because(refusal.detail));
+            state.audit.reservation.extend(1).map_err(spent)?;
             state.open_call(tool, digest, purpose)
         };
         let id = call.id;

@@ -52,13 +52,13 @@ use self::supervisor::{Supervised, Supervisor};
 pub use self::writer::Claim;
 use self::writer::JournalWriter;
 use crate::artifacts::DownloadLinks;
-use crate::audit::EntryReservation;
+use crate::audit::{EntryQuota, EntryReservation};
 use crate::journal::{EventCursor, Journal, RunHeader, RunView, SentEvents};
 use crate::keyring::Keyring;
 use crate::model::actor::Actor;
 use crate::model::run::{Answer, Call, CallId, RunEvent, RunId};
 use crate::model::stop::StopSignal;
-use crate::pool::Pool;
+use crate::pool::{Pool, audit_quota_of};
 use crate::ports::hooks::HookSender;
 use crate::ports::observer::Observer;
 use crate::ports::sandbox::Sandbox;
@@ -82,6 +82,10 @@ pub struct Resources {
 }
 
 impl Resources {
+    pub fn audit_quota(&self, tenant: &Tenant) -> EntryQuota {
+        audit_quota_of(tenant, self.directory.has_several_tenants(), &self.recorder)
+    }
+
     /// `None` if the run kept no journal. A large one waits for memory.
     pub async fn load_journal(&self, id: RunId, stored: &StoredRun) -> StoreResult<Option<Journal>> {
         let permit = self.pool.documents.reserve(&stored.owner.tenant, stored.bytes).await;
@@ -115,6 +119,11 @@ impl Execution {
     ) -> Arc<Self> {
         let (header, tenant, stop) = (journal.header.clone(), caller.tenant.clone(), Arc::<StopSignal>::default());
         let (memory, meter) = resources.pool.open_run(&tenant.name, header.principal.subject.as_deref(), stop.clone());
+        let reservation = reservation.unwrap_or_else(|| {
+            let open_calls = journal.calls().iter().filter(|call| call.settlement.is_none()).count() as u64;
+            let has_ended = claim.is_some_and(|claim| claim.billed.is_some());
+            resources.audit_quota(&tenant).reserved_earlier(open_calls + u64::from(!has_ended))
+        });
         let audit = RunAudit::new(header.clone(), resources.recorder.clone(), reservation);
         let writer = JournalWriter::new(
             journal,

@@ -17,7 +17,7 @@ pub use self::documents::{DocumentBudget, DocumentPermit, SMALL_EVENTS_BYTES};
 pub use self::memory::MemoryReservation;
 use self::queue::{Party, Queue, QueuePolicy};
 pub use self::queue::{QueueTicket, Worker};
-pub use self::quota::{DailyFuel, make_room_on_disk, quota_of, reserve_audit_entry};
+pub use self::quota::{DailyFuel, audit_quota_of, make_room_on_disk, quota_of};
 use self::resumption::ResumptionBudget;
 pub use self::resumption::ResumptionPermit;
 pub use self::scheduler::{Running, Scheduler, SchedulerHandle};

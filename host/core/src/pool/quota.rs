@@ -9,7 +9,7 @@ use governor::{DefaultDirectRateLimiter, RateLimiter};
 use jiff::civil::Date;
 use parking_lot::Mutex;
 
-use crate::audit::EntryReservation;
+use crate::audit::EntryQuota;
 use crate::catalog::rate_quota;
 use crate::config::SubjectQuotas;
 use crate::keyring::Keyring;
@@ -223,17 +223,9 @@ impl Used {
 }
 
 /// The audit log cannot be trimmed to make room, so its growth is bounded instead.
-pub fn reserve_audit_entry(
-    tenant: &Tenant,
-    has_neighbours: bool,
-    recorder: &Recorder,
-) -> Result<EntryReservation, Refusal> {
-    let quota =
-        tenant.config.audit_entries_per_day.unwrap_or(if has_neighbours { USUAL_AUDIT_ENTRIES } else { u64::MAX });
-    recorder.audit_counts().reserve(&tenant.name, quota).ok_or_else(|| {
-        RefusalCode::QuotaExceeded
-            .because(format!("this tenant has made its {quota} audit entries for the day, which ends at midnight UTC"))
-    })
+pub fn audit_quota_of(tenant: &Tenant, has_neighbours: bool, recorder: &Recorder) -> EntryQuota {
+    let usual = if has_neighbours { USUAL_AUDIT_ENTRIES } else { u64::MAX };
+    recorder.audit_counts().quota(&tenant.name, tenant.config.audit_entries_per_day.unwrap_or(usual))
 }
 
 fn fuel_spent(holder: &str, quota: u64) -> String {

@@ -16,7 +16,7 @@ use self::queue::{DescribeEvent, Queue, Turn};
 use crate::audit::{Chain, EntryCounts};
 use crate::keyring::Keyring;
 use crate::model::actor::Actor;
-use crate::model::audit::AuditEvent;
+use crate::model::audit::{Action, AuditEvent};
 use crate::model::limits::MIB;
 use crate::model::run::RunId;
 use crate::ports::store::{Batch, Committed, Save, Saved, Shortage, Store, StoreError, StoreResult};
@@ -73,24 +73,22 @@ impl Recorder {
         *self.0.queue.lock() = Queue::default();
     }
 
-    /// Queues an entry, which is written within moments. It counts against its tenant, unless the operator caused it.
+    /// Queues an entry, which is written within moments. It counts against its tenant, unless the operator caused it,
+    /// or it answers a call, which counted it when it began to wait.
     pub fn audit(&self, event: AuditEvent) {
-        let payer = event.tenant.clone().filter(|_| !matches!(event.actor, Actor::Admin | Actor::Config));
-        self.audit_content(payer.as_deref(), 0, move |_| event);
+        let is_answer = matches!(event.action, Action::Decision { decision, .. } if decision != "claimed");
+        let payer =
+            event.tenant.as_ref().filter(|_| !is_answer && !matches!(event.actor, Actor::Admin | Actor::Config));
+        payer.into_iter().for_each(|tenant| self.0.audit_counts.add(tenant));
+        self.audit_content(0, move |_| event);
     }
 
     pub(crate) fn audit_counts(&self) -> &EntryCounts {
         &self.0.audit_counts
     }
 
-    /// Queues an entry about `bytes` of content, which is hashed off the run's path.
-    pub(crate) fn audit_content(
-        &self,
-        payer: Option<&str>,
-        bytes: usize,
-        describe: impl FnOnce(&Keyring) -> AuditEvent + Send + 'static,
-    ) {
-        payer.into_iter().for_each(|tenant| self.0.audit_counts.add(tenant));
+    /// Queues an entry about `bytes` of content, which is hashed off the run's path. The caller has counted it.
+    pub(crate) fn audit_content(&self, bytes: usize, describe: impl FnOnce(&Keyring) -> AuditEvent + Send + 'static) {
         self.push(|queue| queue.push_event(bytes, Box::new(describe)));
     }
 

@@ -20,13 +20,13 @@ impl Runner {
     ) -> Result<Artifact, E> {
         let (viewer, Caller { tenant, principal }) = (Viewer::Caller(caller.clone()), caller);
         viewer.check_role(&[Role::Run], "upload artifacts")?;
-        self.check_audit_quota(&viewer)?;
         let artifacts = OwnedArtifacts {
             store: self.resources.store.clone(),
             recorder: self.resources.recorder.clone(),
             owner: Ownership { tenant: tenant.name.clone(), subject: principal.subject.clone() },
             actor: principal.actor.clone(),
             quota: quota_of(tenant),
+            audit_quota: self.resources.audit_quota(tenant),
             run: None,
             since: now_ms(),
         };

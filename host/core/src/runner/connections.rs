@@ -9,6 +9,7 @@ use url::Url;
 
 use super::Runner;
 use super::links::Link;
+use crate::audit::EntryReservation;
 use crate::catalog::BackendHandle;
 use crate::config::check_secret_name;
 use crate::model::actor::{Actor, Role};
@@ -49,7 +50,7 @@ impl Runner {
         return_to: Option<Url>,
     ) -> Result<(Url, UnixMs), Refusal> {
         let (_, key) = self.own_connection(caller, backend)?;
-        self.check_audit_quota(&Viewer::Caller(caller.clone()))?;
+        self.resources.audit_quota(&caller.tenant).reserve()?;
         if let Some(url) = &return_to {
             let mut known = caller.tenant.config.connect_return_url.iter().chain([self.links.base()]);
             // A `blob:` URL has the origin of the one inside it.
@@ -75,7 +76,7 @@ impl Runner {
                 return Err(invalid(format!("`{name}` must be printable ASCII")));
             }
         }
-        self.check_room(caller).await?;
+        let _entry = self.check_room(caller).await?;
         let grant = Grant::new(audience(&backend.config), tokens, None);
         match self.store_grant(&caller.principal.actor, &key, &grant, grant.created).await? {
             true => Ok(()),
@@ -104,7 +105,7 @@ impl Runner {
     pub async fn put_subject_secret(&self, caller: &Caller, name: &str, value: &SecretString) -> Result<(), Refusal> {
         let (key, since) = (own_secret(caller, name)?, now_ms());
         check_value("value", value.expose_secret())?;
-        self.check_room(caller).await?;
+        let _entry = self.check_room(caller).await?;
         self.audit_account(&caller.principal.actor, "subject_secret.put", &key).await?;
         match self.resources.directory.vault().put(&key, &value.expose_secret(), None, Put::Any { since }).await? {
             PutOutcome::Stored { .. } => Ok(()),
@@ -197,10 +198,12 @@ impl Runner {
         let _ = tokio::time::timeout(REVOCATION_WAIT, revoking).await;
     }
 
-    async fn check_room(&self, caller: &Caller) -> Result<(), Refusal> {
-        self.check_audit_quota(&Viewer::Caller(caller.clone()))?;
-        let subject = caller.principal.subject.as_deref();
-        make_room_on_disk(&caller.tenant, subject, &*self.resources.store, &self.resources.recorder).await
+    /// Gives the reservation of the change's audit entry.
+    async fn check_room(&self, caller: &Caller) -> Result<EntryReservation, Refusal> {
+        let (entry, subject) =
+            (self.resources.audit_quota(&caller.tenant).reserve()?, caller.principal.subject.as_deref());
+        make_room_on_disk(&caller.tenant, subject, &*self.resources.store, &self.resources.recorder).await?;
+        Ok(entry)
     }
 
     /// Returns once the entry is on disk.

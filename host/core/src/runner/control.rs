@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::Runner;
 use super::read::Found;
 use crate::Refusal;
+use crate::audit::EntryReservation;
 use crate::model::actor::Role;
 use crate::model::audit::Action;
 use crate::model::run::{Run, RunId, RunStatus};
-use crate::pool::reserve_audit_entry;
 use crate::tenants::Viewer;
 
 /// How long a request waits for the runs that it cancelled to end.
@@ -20,7 +20,7 @@ impl Runner {
         viewer.check_role(&[Role::Run], "cancel runs")?;
         if !matches!(&found, Found::Stored(stored) if stored.status.has_ended()) {
             // Cancelling must always work. Past the quota, only the run's own entry says that it was cancelled.
-            if self.check_audit_quota(viewer).is_ok() {
+            if let Ok(_entry) = self.reserve_audit_entry(viewer) {
                 self.audit_change(viewer, &found.owner().tenant, "run.cancel", id.to_string());
             }
             self.launcher.cancel(id).await?;
@@ -28,11 +28,11 @@ impl Runner {
         Ok(self.reader.wait_until(viewer, id, CANCEL_TIMEOUT, RunStatus::has_ended).await?.into_cut())
     }
 
-    /// For what a tenant can repeat at will, with an entry each time. The admin has no quota.
-    pub(super) fn check_audit_quota(&self, viewer: &Viewer) -> Result<(), Refusal> {
-        let Viewer::Caller(caller) = viewer else { return Ok(()) };
-        reserve_audit_entry(&caller.tenant, self.resources.directory.has_several_tenants(), &self.resources.recorder)
-            .map(drop)
+    /// For what a tenant can repeat at will, with an entry each time. Keep it until that entry is queued, which counts
+    /// in its place. The admin has no quota.
+    pub(super) fn reserve_audit_entry(&self, viewer: &Viewer) -> Result<Option<EntryReservation>, Refusal> {
+        let Viewer::Caller(caller) = viewer else { return Ok(None) };
+        self.resources.audit_quota(&caller.tenant).reserve().map(Some)
     }
 
     pub(super) fn audit_change(&self, viewer: &Viewer, tenant: &str, change: &'static str, target: String) {

@@ -46,14 +46,16 @@ impl Runner {
         }
         viewer.check_role(if matches!(target, Erasure::Tenant(_)) { &[] } else { &[Role::Run] }, "erase this")?;
         // What exists can always be erased, since making it took an audit entry too.
-        if let Err(refusal) = self.check_audit_quota(viewer)
+        let entry = self.reserve_audit_entry(viewer);
+        if let Err(refusal) = &entry
             && !self.exists(&target, &tenant).await?
         {
-            return Err(if matches!(target, Erasure::Session { .. }) { nothing() } else { refusal });
+            return Err(if matches!(target, Erasure::Session { .. }) { nothing() } else { refusal.clone() });
         }
         self.end_runs_of(&target, &tenant).await?;
         // Audited first, so that a crash cannot leave an erasure that no entry records.
         self.audit_change(viewer, &tenant, change, name);
+        drop(entry);
         self.resources.recorder.flush_for(Some(&tenant)).await?;
         if matches!(target, Erasure::Tenant(_) | Erasure::Subject { .. }) {
             self.resources.directory.admin().erase_folders(&tenant, subject.as_deref()).await?;

@@ -84,7 +84,8 @@ impl Runner {
             return Err(conflict("this process does not know the run's tenant"));
         }
         let caller = current_caller(&self.resources.directory, &preview.header).await?;
-        self.audit_change(viewer, &tenant, "plan.apply", id.to_string());
+        self.reserve_audit_entry(viewer)
+            .map(|_entry| self.audit_change(viewer, &tenant, "plan.apply", id.to_string()))?;
         match self.accept(caller, journal_to_apply(&preview, plan, &how), None).await {
             Ok(handle) => handle.settled().await,
             Err(refusal) if refusal.code == RefusalCode::Conflict => {

@@ -15,7 +15,6 @@ use crate::model::request::RunRequest;
 use crate::model::run::{Run, RunError, RunId, RunStatus};
 use crate::model::stop::Stop;
 use crate::model::time::time_of;
-use crate::pool::reserve_audit_entry;
 use crate::ports::store::{Saved, Shortage, Step};
 use crate::tenants::{Caller, Viewer};
 use crate::{Refusal, RefusalCode};
@@ -63,11 +62,10 @@ impl Runner {
         if resources.recorder.is_behind(&caller.tenant.name) {
             resources.recorder.flush_for(Some(&caller.tenant.name)).await?;
         }
-        let (reservation, admitted) =
-            match reserve_audit_entry(&caller.tenant, resources.directory.has_several_tenants(), &resources.recorder) {
-                Ok(reservation) => (Some(reservation), admit(resources, &caller, request).await),
-                Err(refusal) => (None, Err(refusal)),
-            };
+        let (reservation, admitted) = match resources.audit_quota(&caller.tenant).reserve() {
+            Ok(reservation) => (Some(reservation), admit(resources, &caller, request).await),
+            Err(refusal) => (None, Err(refusal)),
+        };
         // A repeated request gets its run back even when a new one would be refused.
         if let (Err(refusal), None) = (&admitted, &request.idempotency) {
             return Err(refusal.clone());

@@ -30,8 +30,8 @@ impl Runner {
         if self.undoable(viewer, id, &tenant).await?.is_none() {
             return self.get(viewer, id, Duration::ZERO).await;
         }
-        self.check_audit_quota(viewer)?;
-        self.audit_change(viewer, &tenant, "run.undo", id.to_string());
+        self.reserve_audit_entry(viewer)
+            .map(|_entry| self.audit_change(viewer, &tenant, "run.undo", id.to_string()))?;
         let claimed = self.launcher.claim(id, &tenant, self.resources.store.claim_ended(id)).await?;
         let (run, _guard) = claimed.ok_or_else(|| conflict("the run is being undone already"))?;
         let actor = viewer.actor().clone();
