@@ -51,3 +51,14 @@ fn a_stream_ends_cleanly_when_the_service_stops() {
     assert!(cordon.stop().success());
     assert!(events.into_iter().all(|(name, _)| name != "end"));
 }
+
+#[test]
+fn a_long_log_is_sent_whole_in_few_writes() {
+    let cordon = shared();
+    let run = cordon.run_with("for (let n = 0; n < 5000; n++) console.log(n); await tools.client.ask({})", with_ask());
+    let lines = BufReader::new(cordon.request("GET", &path_of(&run, "/events")).connect()).lines().map(Result::unwrap);
+    let lines: Vec<_> = lines.take_while(|line| line != "event: call").collect();
+    let chunks = lines.iter().filter(|line| usize::from_str_radix(line, 16).is_ok()).count();
+    assert_eq!(lines.iter().filter(|line| *line == "event: log").count(), 5000);
+    assert!((1..100).contains(&chunks), "{chunks}");
+}

@@ -104,7 +104,7 @@ async fn stream(api: Api, caller: Caller, request: RunRequest) -> Result<Respons
     let viewer = Viewer::Caller(caller.clone());
     let (permit, revoked) = (api.long_requests().acquire(&viewer)?, api.directory.authenticator().revocation(&viewer));
     let handle = api.runner.submit(caller, request).await?;
-    Ok(events::respond(&api, handle.id(), handle.events().take_until(revoked), permit))
+    Ok(events::respond(&api, &viewer, handle.id(), handle.events().take_until(revoked), permit))
 }
 
 fn decode(api: &Api, parts: &Parts, body: &[u8]) -> Result<RunRequest, Problem> {

@@ -49,13 +49,13 @@ impl RunView {
         }
         let cut = self.max_output_tokens.map(|tokens| self.run.clone().cut_to(tokens));
         let cut = cut.as_ref().unwrap_or(&self.run);
-        let bytes = (content_bytes(cut) < read_from / WORTH_CUTTING_RATIO).then(|| format::write_run(cut, None))?;
+        let bytes = (cut.content_bytes() < read_from / WORTH_CUTTING_RATIO).then(|| format::write_run(cut, None))?;
         (bytes.len() < read_from / WORTH_CUTTING_RATIO).then_some(bytes)
     }
 
     /// Roughly what it holds in memory.
     pub fn size(&self) -> usize {
-        content_bytes(&self.run) + self.run.code.as_ref().map_or(0, String::len)
+        self.run.content_bytes() + self.run.code.as_ref().map_or(0, String::len)
     }
 
     /// The run within its budget.
@@ -225,10 +225,14 @@ pub(super) fn show(record: &CallRecord, answered: bool, header: &RunHeader) -> C
     }
 }
 
-fn content_bytes(run: &Run) -> usize {
-    let texts = run.logs.iter().map(|log| log.message.len()).chain(run.output.iter().map(|item| item.content().len()));
-    let calls = run.calls.iter().map(|call| USUAL_CALL_BYTES + call.arguments.as_ref().map_or(0, Json::size));
-    run.value.size() + texts.chain(calls).sum::<usize>()
+impl Run {
+    /// About the size of its value, output, logs and calls.
+    pub fn content_bytes(&self) -> usize {
+        let logs = self.logs.iter().map(|log| log.message.len());
+        let output = self.output.iter().map(|item| item.content().len());
+        let calls = self.calls.iter().map(|call| USUAL_CALL_BYTES + call.arguments.as_ref().map_or(0, Json::size));
+        self.value.size() + logs.chain(output).chain(calls).sum::<usize>()
+    }
 }
 
 fn show_references(run: &mut Run, marker: &str) {

@@ -22,6 +22,7 @@ pub struct DocumentBudget {
     all: Arc<Semaphore>,
     turns: KeyedLimiter,
     unread: KeyedLimiter,
+    catching_up: KeyedLimiter,
 }
 
 /// Empty for a small document.
@@ -32,7 +33,7 @@ impl DocumentBudget {
     pub fn new(bytes: u64) -> Self {
         let size = (bytes >> 10).clamp(1, 1 << 28) as u32;
         let (all, unread) = (Arc::new(Semaphore::new(size as usize)), KeyedLimiter::new(size as usize));
-        Self { size, all, turns: KeyedLimiter::new(1), unread }
+        Self { size, all, turns: KeyedLimiter::new(1), unread, catching_up: KeyedLimiter::new(1) }
     }
 
     /// A tenant encodes or decodes one large document at a time, so tenants take turns. One that is larger than the
@@ -53,6 +54,12 @@ impl DocumentBudget {
         }
         let memory = self.unread.of(tenant).acquire_many_owned(self.weight(bytes)).await;
         DocumentPermit(Some(Arc::new(memory.into_iter().collect())))
+    }
+
+    /// Lets all other tasks run. However many of a tenant's streams ask, one goes on each time that they have.
+    pub async fn wait_to_catch_up(&self, tenant: &str) {
+        let _turn = self.catching_up.of(tenant).acquire_owned().await;
+        tokio::task::yield_now().await;
     }
 
     fn weight(&self, bytes: u64) -> u32 {

@@ -31,12 +31,24 @@ const GATHER: Duration = Duration::from_millis(30);
 /// How soon a follower hears that another process has taken up a run that has long been still.
 const IDLE_POLL: Duration = Duration::from_secs(1);
 
+/// A follower that is given so many at once is catching up, and would keep its thread for as long as that takes.
+const MANY_EVENTS: usize = 64;
+
 impl Runner {
     /// All that has happened so far, and then each change until the run ends.
     pub async fn follow(&self, viewer: &Viewer, id: RunId) -> Result<BoxStream<'static, RunEvent>, Refusal> {
+        Ok(self.follow_in_batches(viewer, id).await?.flat_map(stream::iter).boxed())
+    }
+
+    /// As [`Self::follow`], with the events that are ready together. Their memory counts until the next are asked for.
+    pub async fn follow_in_batches(
+        &self,
+        viewer: &Viewer,
+        id: RunId,
+    ) -> Result<BoxStream<'static, Vec<RunEvent>>, Refusal> {
         let owner = self.reader.find(viewer, id).await?.owner();
-        let events = self.follower(viewer, id, owner.tenant.clone()).into_stream(self.clone(), owner);
-        Ok(events.filter_map(|event| ready(event.ok())).boxed())
+        let batches = self.follower(viewer, id, owner.tenant.clone()).into_stream(self.clone(), owner);
+        Ok(batches.filter_map(|batch| ready(batch.ok())).boxed())
     }
 
     /// For a viewer who may see the run.
@@ -59,10 +71,10 @@ impl Runner {
 }
 
 impl RunHandle {
-    /// The run's events, from its `queued` status on. A refusal takes the place of the end if it never starts.
+    /// The run's events in batches, from its `queued` status on. A refusal takes the place of the end if it never starts.
     ///
     /// Dropping the stream cancels the run, unless that has an idempotency key, or has had to wait for an answer.
-    pub fn events(mut self) -> BoxStream<'static, Result<RunEvent, Refusal>> {
+    pub fn events(mut self) -> BoxStream<'static, Result<Vec<RunEvent>, Refusal>> {
         let mut follower = self.runner.follower(&self.viewer, self.id, self.owner.tenant.clone());
         follower._hang_up = self.on_hang_up.take().map(|_| HangUp(self.runner.reader.active.clone(), self.id));
         // A large end is read from the store instead, so that a slow reader holds no memory that is not counted.
@@ -72,7 +84,9 @@ impl RunHandle {
         };
         follower.exit = self.exit.take().map(|exit| tokio::spawn(async move { exit.await.ok().filter(is_kept) }));
         let first = follower.sent.status(RunStatus::Queued);
-        stream::iter(first.map(Ok)).chain(follower.into_stream(self.runner.clone(), self.owner.clone())).boxed()
+        stream::iter(first.map(|event| Ok(vec![event])))
+            .chain(follower.into_stream(self.runner.clone(), self.owner.clone()))
+            .boxed()
     }
 }
 
@@ -117,22 +131,26 @@ struct JournalCopy {
 }
 
 impl Follower {
-    fn into_stream(self, runner: Runner, owner: Ownership) -> impl Stream<Item = Result<RunEvent, Refusal>> {
+    fn into_stream(self, runner: Runner, owner: Ownership) -> impl Stream<Item = Result<Vec<RunEvent>, Refusal>> {
         let viewer = self.viewer.clone();
-        let with_link = move |mut event: Result<RunEvent, Refusal>| {
-            if let Ok(RunEvent::Call(call)) = &mut event {
-                runner.add_links(&viewer, &owner, std::slice::from_mut(call));
+        let with_links = move |mut batch: Result<Vec<RunEvent>, Refusal>| {
+            for event in batch.iter_mut().flatten() {
+                if let RunEvent::Call(call) = event {
+                    runner.add_links(&viewer, &owner, std::slice::from_mut(call));
+                }
             }
-            event
+            batch
         };
         let batches = stream::unfold(Some(self), async |follower| {
             let mut follower = follower?;
-            Some(match follower.next_events().await? {
-                Ok(events) => (events.into_iter().map(Ok).collect(), Some(follower)),
-                Err(refusal) => (vec![Err(refusal)], None),
-            })
+            let batch = follower.next_events().await?;
+            if batch.as_ref().is_ok_and(|events| events.len() >= MANY_EVENTS) {
+                follower.reader.resources.pool.documents.wait_to_catch_up(&follower.tenant).await;
+            }
+            let follower = batch.is_ok().then_some(follower);
+            Some((batch, follower))
         });
-        batches.flat_map(stream::iter).map(with_link)
+        batches.map(with_links)
     }
 
     async fn next_events(&mut self) -> Option<Result<Vec<RunEvent>, Refusal>> {
