@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use url::Url;
@@ -11,9 +12,11 @@ use super::{CallContext, CallOutcome, Request, Route, Step, Steps};
 use crate::Json;
 use crate::model::run::{CallId, CallStatus, Payload, RunId};
 use crate::model::text::clip;
+use crate::ports::meter::Meter;
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const MAX_REASON_CHARS: usize = 1000;
+const BYTES_PER_STEP: usize = 16;
 
 #[derive(Serialize)]
 struct HookRequest<'a> {
@@ -110,7 +113,7 @@ impl<C: CallContext> Steps<'_, C> {
         let asked =
             self.broker.hooks.ask(url, self.broker.tenant.config.hook_secret.as_ref(), body.to_string().into(), &meter);
         let body = timeout(DEADLINE, asked).await.unwrap_or_else(|_| Err("it did not answer in time".into()));
-        match body.and_then(|body| read(&body)) {
+        match async { read_metered(body?, &meter).await }.await {
             Ok(answer) => HookAnswer { reason: answer.reason.map(|reason| clip(&reason, MAX_REASON_CHARS)), ..answer },
             Err(cause) => {
                 tracing::warn!(tenant = run.tenant, tool, cause, "a hook gave no valid answer, so the call is denied");
@@ -125,9 +128,48 @@ fn meets_hooks(request: &Request) -> bool {
     !matches!(request.route, Route::Client { read_only: None })
 }
 
+async fn read_metered(body: Bytes, meter: &Meter) -> Result<HookAnswer, String> {
+    let answer = meter.run(move |meter| meter.step(body.len() / BYTES_PER_STEP).map(|()| read(&body))).await;
+    answer.flatten().map_err(|error| error.to_string())?
+}
+
 fn read(body: &[u8]) -> Result<HookAnswer, String> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     // Serde would also take an array of the members, and its own message would quote the body.
     let answer = body.trim_ascii_start().starts_with(b"{").then(|| serde_json::from_slice(body).ok());
     answer.flatten().ok_or_else(|| "its body is not an object with a known decision".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+    use crate::ports::meter::{Guard, MeterOwner};
+
+    struct WithoutThreads;
+
+    #[async_trait::async_trait]
+    impl MeterOwner for WithoutThreads {
+        fn add_bytes(&self, _: u64) {}
+
+        fn release_bytes(&self, _: u64) {}
+
+        fn is_stopped(&self) -> bool {
+            false
+        }
+
+        async fn reserve_thread(&self) -> Guard {
+            std::future::pending().await
+        }
+    }
+
+    #[tokio::test]
+    async fn only_a_huge_answer_waits_for_a_thread_of_its_tenant() {
+        let padded = |bytes| Bytes::from(format!(r#"{{"decision":"allow"{}}}"#, " ".repeat(bytes)));
+        let meter = Meter::new(std::sync::Arc::new(WithoutThreads));
+        assert!(read_metered(padded(1000), &meter).now_or_never().is_some_and(|answer| answer.is_ok()));
+        assert!(read_metered(padded(1 << 20), &meter).now_or_never().is_none());
+        assert!(read_metered(padded(1 << 20), &Meter::default()).await.is_ok());
+    }
 }
