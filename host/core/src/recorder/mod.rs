@@ -11,6 +11,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 
 use self::queue::{DescribeEvent, Queue, Turn};
 use crate::audit::{Chain, EntryCounts};
@@ -23,6 +24,8 @@ use crate::ports::store::{Batch, Committed, Save, Saved, Shortage, Store, StoreE
 
 /// How long something that nobody waits for may stay in memory.
 pub const LINGER: Duration = Duration::from_millis(25);
+/// The longest pause between two large saves.
+const MAX_REST: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(250);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 /// Past this, a tenant's new runs wait for the store to catch up.
@@ -175,17 +178,19 @@ impl Shared {
     async fn write_batches(self: Arc<Self>, store: Arc<dyn Store>, keyring: Arc<Keyring>) {
         let mut chain = Chain::new(store.node(), keyring.clone());
         let (mut number, mut is_behind, mut refused) = (0, false, RefusedRuns::default());
+        let mut next_large = Instant::now();
         loop {
             if !is_behind {
                 self.has_work.notified().await;
                 let _ = tokio::time::timeout(LINGER, self.is_awaited.notified()).await;
             }
-            let turn;
-            (turn, is_behind) = {
-                let mut queue = self.queue.lock();
-                (queue.take_turn(), !queue.is_empty())
+            let (turn, began);
+            (turn, began, is_behind) = {
+                let (mut queue, now) = (self.queue.lock(), Instant::now());
+                (queue.take_turn(now >= next_large), now, !queue.is_empty())
             };
-            let Turn { saves, events, flushes, size } = turn;
+            let Turn { saves, events, flushes, size, has_large } = turn;
+            let only_large_are_left = is_behind && saves.is_empty();
             let (saves, waiters): (Vec<_>, Vec<_>) = saves.into_iter().filter_map(|save| refused.pass(save)).unzip();
             let mut saved = Vec::new();
             if !saves.is_empty() || !events.is_empty() {
@@ -210,6 +215,12 @@ impl Shared {
             let flushes = flushes.into_iter().map(|waiter| (Some(waiter), Saved::Done));
             for (waiter, saved) in waiters.into_iter().zip(saved).chain(flushes) {
                 let _ = waiter.map(|waiter| waiter.send(saved));
+            }
+            // Others' saves wait while a large one is written, so those get at most half of the time.
+            if has_large {
+                next_large = Instant::now() + began.elapsed().min(MAX_REST);
+            } else if only_large_are_left {
+                let _ = tokio::time::timeout_at(next_large.min(began + LINGER), self.is_awaited.notified()).await;
             }
         }
     }

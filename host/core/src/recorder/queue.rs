@@ -52,6 +52,7 @@ pub struct Turn {
     pub events: Vec<DescribeEvent>,
     pub flushes: Vec<Waiter>,
     pub size: TurnSize,
+    pub has_large: bool,
 }
 
 #[derive(Default)]
@@ -90,9 +91,9 @@ impl Queue {
     }
 
     /// A save may pass those of other runs, but never one of its own run.
-    pub fn take_turn(&mut self) -> Turn {
+    pub fn take_turn(&mut self, takes_large: bool) -> Turn {
         self.batches += 1;
-        let mut large = self.next_large();
+        let mut large = takes_large.then(|| self.next_large()).flatten();
         let mut turn = Turn { events: mem::take(&mut self.events), ..Turn::default() };
         turn.size.events = mem::take(&mut self.queued_event_bytes);
         let (mut spent, mut left_runs, mut left_tenants) = (HashMap::new(), HashSet::new(), HashSet::new());
@@ -107,6 +108,7 @@ impl Queue {
                             false => *spent + cost <= TURN_COST,
                         };
                     if goes {
+                        turn.has_large |= cost > TURN_COST;
                         *spent += if cost > TURN_COST { 0 } else { cost };
                         *turn.size.tenants.entry(tenant.clone()).or_default() += bytes_of(&save);
                         turn.saves.push((*save, waiter));

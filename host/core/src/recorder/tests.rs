@@ -1,7 +1,6 @@
 //! The order, the timing and the failures of commits.
 
 use futures_util::FutureExt;
-use tokio::time::Instant;
 
 use super::*;
 use crate::Json;
@@ -89,6 +88,20 @@ async fn large_saves_take_turns_and_small_ones_pass_all_but_their_own_run() {
     assert!(!recorder.is_behind("a"));
 }
 
+#[tokio::test(start_paused = true)]
+async fn after_a_large_save_small_ones_have_the_store_for_as_long() {
+    let (recorder, store) = start();
+    let (began, taken) = (Instant::now(), Duration::from_millis(20));
+    store.is_held.send_replace(true);
+    let [_, second] = [1, 2].map(|run| recorder.save(save("a", run, 9 * MIB)));
+    tokio::time::sleep(taken).await;
+    let small = recorder.save(save("b", 3, 0));
+    store.is_held.send_replace(false);
+    assert_eq!((small.eventually().await, began.elapsed()), (Saved::Done, taken));
+    assert_eq!((second.eventually().await, began.elapsed()), (Saved::Done, 2 * taken));
+    assert_eq!(batches(&store), [[1], [3], [2]]);
+}
+
 #[test]
 fn a_tenant_waits_behind_one_turn_of_another_and_not_behind_its_backlog() {
     let mut queue = Queue::default();
@@ -97,7 +110,7 @@ fn a_tenant_waits_behind_one_turn_of_another_and_not_behind_its_backlog() {
     for tenant in [Some("a"), Some("b"), None] {
         queue.push_flush(tenant, oneshot::channel().0);
     }
-    let turns: Vec<_> = std::iter::from_fn(|| (!queue.is_empty()).then(|| queue.take_turn())).collect();
+    let turns: Vec<_> = std::iter::from_fn(|| (!queue.is_empty()).then(|| queue.take_turn(true))).collect();
     assert!(turns[0].saves.iter().any(|(save, _)| save.owner.tenant == "b"));
     assert_eq!(turns.iter().map(|turn| turn.flushes.len()).collect::<Vec<_>>(), [1, 0, 0, 0, 2]);
 }

@@ -30,7 +30,8 @@ const WRITER_SETTINGS: &str = "
     PRAGMA temp_store = MEMORY;
     PRAGMA fullfsync = ON;";
 
-const READER_SETTINGS: &str = "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512;";
+const READER_SETTINGS: &str =
+    "PRAGMA query_only = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512; PRAGMA fullfsync = ON;";
 
 pub struct Connection {
     inner: rusqlite::Connection,
@@ -86,6 +87,19 @@ impl Connection {
         let is_busy = self.pragma("PRAGMA wal_checkpoint(TRUNCATE)");
         self.inner.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
         Ok(is_busy? == 0)
+    }
+
+    /// How many pages of the log the database lacks.
+    pub fn pages_to_copy(&self) -> StoreResult<i64> {
+        let mut statement = self.inner.prepare_cached("PRAGMA wal_checkpoint(NOOP)").map_err(failed)?;
+        statement.query_row([], |row| Ok(row.get::<_, i64>(1)? - row.get::<_, i64>(2)?)).map_err(failed)
+    }
+
+    /// Copies what it can of the log into the database, and waits for nobody. A later one makes up for a failure.
+    pub fn checkpoint(&self) {
+        if let Err(error) = self.pragma("PRAGMA wal_checkpoint(PASSIVE)") {
+            tracing::debug!(%error, "cannot copy the log into the database");
+        }
     }
 
     pub fn pragma(&self, statement: &str) -> StoreResult<i64> {

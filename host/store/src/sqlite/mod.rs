@@ -26,12 +26,17 @@ const LOG_RETRY: Duration = Duration::from_millis(50);
 /// With less room than this, a run could not store what it does.
 const LEAST_ROOM: u64 = 256 << 10;
 
+/// A transaction that writes this many pages, 1 MiB, has them copied into the database beside the writer.
+const MANY_PAGES: i64 = 256;
+
 pub struct Sqlite {
     idle_readers: Arc<parking_lot::Mutex<Vec<Connection>>>,
     reader_turns: Arc<Semaphore>,
     writer: Arc<Mutex<Connection>>,
     /// Work of normal priority queues here first, so that work of high priority waits behind at most one transaction.
     normal_turn: Mutex<()>,
+    /// Held while a large transaction is copied into the database.
+    copying: Arc<Mutex<()>>,
     /// A reader kept the log from being emptied after an erasure.
     log_holds_erased: AtomicBool,
     /// `None` in memory, where the writer also reads.
@@ -58,6 +63,7 @@ impl Sqlite {
             reader_turns: Arc::new(Semaphore::new(READERS)),
             writer: Arc::new(Mutex::new(writer)),
             normal_turn: Mutex::new(()),
+            copying: Arc::default(),
             log_holds_erased: AtomicBool::new(false),
             folder,
         }
@@ -73,7 +79,35 @@ impl Sqlite {
             Priority::High => None,
         };
         let mut writer = self.writer.clone().lock_owned().await;
+        // Straight after a large transaction, it would double the wait of whatever has gathered behind that.
+        if priority == Priority::Normal && self.copying.try_lock().is_err() {
+            drop(writer);
+            drop(self.copying.lock().await);
+            writer = self.writer.clone().lock_owned().await;
+        }
         run_blocking(move || work(&mut writer)).await
+    }
+
+    /// Left to itself, SQLite would copy several large transactions at once within some commit, which all others wait for.
+    async fn write(&self, folder: Arc<Folder>, mode: Mode, priority: Priority, work: Work) -> StoreResult<()> {
+        let (copying, shared_writer) = (self.copying.clone(), self.writer.clone());
+        let write = move |writer: &mut Connection| {
+            if folder.prepare_to_write() {
+                return space::write_on_a_short_disk(writer, mode, work);
+            }
+            let before = writer.pages_to_copy().unwrap_or(0);
+            writer.transact(mode, work)?;
+            if writer.pages_to_copy().is_ok_and(|pages| pages - before >= MANY_PAGES)
+                && let Ok(copying) = copying.try_lock_owned()
+            {
+                tokio::task::spawn_blocking(move || {
+                    copy_log(&folder, &shared_writer);
+                    drop(copying);
+                });
+            }
+            Ok(())
+        };
+        self.with_writer(priority, write).await
     }
 
     async fn read(&self, folder: Arc<Folder>, work: Work) -> StoreResult<()> {
@@ -91,19 +125,25 @@ impl Sqlite {
     }
 }
 
+/// The log starts again only once all of it is copied, so the writer has to stand still for the last part. That is put
+/// off a few times, while a large transaction has come in meanwhile.
+fn copy_log(folder: &Arc<Folder>, writer: &Mutex<Connection>) {
+    let Ok(beside) = Connection::reader(folder) else { return };
+    for tries_left in (0..4).rev() {
+        beside.checkpoint();
+        let writer = writer.blocking_lock();
+        if tries_left == 0 || writer.pages_to_copy().is_ok_and(|pages| pages < MANY_PAGES) {
+            return writer.checkpoint();
+        }
+    }
+}
+
 #[async_trait]
 impl Engine for Sqlite {
     async fn transact(&self, mode: Mode, priority: Priority, work: Work) -> StoreResult<()> {
         match (&self.folder, mode, priority) {
             (Some(folder), Mode::Read, Priority::Normal) => self.read(folder.clone(), work).await,
-            (Some(folder), Mode::Write | Mode::LazyWrite, _) => {
-                let folder = folder.clone();
-                let write = move |writer: &mut Connection| match folder.prepare_to_write() {
-                    true => space::write_on_a_short_disk(writer, mode, work),
-                    false => writer.transact(mode, work),
-                };
-                self.with_writer(priority, write).await
-            }
+            (Some(folder), Mode::Write | Mode::LazyWrite, _) => self.write(folder.clone(), mode, priority, work).await,
             _ => self.with_writer(priority, move |writer| writer.transact(mode, work)).await,
         }
     }

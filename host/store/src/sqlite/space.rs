@@ -33,7 +33,7 @@ pub fn shrink(connection: &mut Connection) -> StoreResult<bool> {
         return Ok(false);
     }
     let has_shrunk = cut(connection, PAGES_FREED_AT_ONCE)?;
-    connection.pragma("PRAGMA wal_checkpoint(PASSIVE)")?;
+    connection.checkpoint();
     Ok(has_shrunk)
 }
 

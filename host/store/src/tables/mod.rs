@@ -38,7 +38,7 @@ use serde::de::DeserializeOwned;
 const DELETE_AT_ONCE: usize = 500;
 
 /// Deleting a row takes about as long as writing it did.
-const DELETE_BYTES_AT_ONCE: i64 = 8 << 20;
+const DELETE_BYTES_AT_ONCE: i64 = 2 << 20;
 
 /// Neither engine holds more than 1 GB in a value, and each copies a value several times to store it.
 const PIECE_BYTES: usize = 4 << 20;

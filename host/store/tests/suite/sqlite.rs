@@ -51,6 +51,16 @@ async fn a_node_that_is_gone_is_dead_before_its_lease_ends() {
 }
 
 #[tokio::test]
+async fn a_large_save_is_copied_out_of_the_log_with_no_later_commit() {
+    let database = Database::sqlite();
+    let node = database.node().await;
+    node.keep(start("acme").journalled(vec![1; 2 << 20])).await;
+    // Work of normal priority waits for the copy.
+    node.stored_bytes("acme").await;
+    assert!(fs::metadata(database.folder().join("cordon.db")).unwrap().len() > 2 << 20);
+}
+
+#[tokio::test]
 async fn readers_do_not_wait_for_a_writer() {
     let database = Database::sqlite();
     let node = database.node().await;
