@@ -6,7 +6,7 @@ import { isMainThread, parentPort, workerData } from "node:worker_threads";
 import { client, tenant, tokenOf } from "./cordon.mjs";
 
 const NAP = "await new Promise((done) => setTimeout(done, 1e6))";
-const NAMES = Array.from({ length: 40 }, (_, n) => `sleeper${n}`);
+const NAMES = Array.from({ length: 60 }, (_, n) => `sleeper${n}`);
 const ASK = { client_tools: [{ name: "ask" }] };
 
 /**
@@ -64,6 +64,12 @@ export const ATTACKS = {
     keys: (stub) => `before_call = "${stub}/padded"\n`,
     start: (it) => it.post(4, { code: "await Promise.all(Array.from({ length: 30 }, () => tools.echo({})))" }),
   },
+  "getting huge answers from its backend": {
+    async start(it) {
+      await it.bring([{ post: {} }]);
+      await it.post(4, { code: "await Promise.all(Array.from({ length: 4 }, () => tools.own.op0({})))" });
+    },
+  },
   "storing megabytes": {
     start: (it) => it.post(8, { code: "for (const key of 'abcd') store(key, 'x'.repeat(250000))", session: "big" }),
   },
@@ -94,11 +100,12 @@ export const ATTACKS = {
     memoryMb: 2048,
     start: (it) => Promise.all(["greedy", "accomplice"].map((tenant) => it.post(200, { code: NAP }, tenant))),
   },
-  "sleeping under forty names": {
+  "sleeping under sixty names": {
     memoryMb: 2048,
     keys: () => NAMES.map((name) => tenant(name)).join(""),
     async start(it) {
-      for (const name of NAMES) await Promise.all(Array.from({ length: 16 }, () => it.send("POST", "runs", { code: NAP, wait: false }, name)));
+      const nap = (name) => it.send("POST", "runs", { code: NAP, wait: false }, name);
+      for (const name of NAMES) await Promise.all(Array(16).fill(name).map(nap));
     },
   },
   "holding connections open": {
@@ -124,7 +131,8 @@ class Attacker {
   async listen() {
     const padded = `{"decision":"allow"${" ".repeat(10_000_000)}}`;
     const server = createServer((request, response) => {
-      if (request.url !== "/hang") response.end({ "/spec": this.#description, "/padded": padded }[request.url] ?? "{}");
+      const body = { "/spec": this.#description, "/padded": padded, "/0": padded }[request.url];
+      if (request.url !== "/hang") response.end(body ?? "{}");
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     this.stub = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (server.address()).port}`;
