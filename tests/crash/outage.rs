@@ -1,6 +1,10 @@
 //! While the store takes no writes, nothing is sent that it could not record.
 
-use super::{Backend, Cluster};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::{Backend, Cluster, cluster};
 use crate::support::*;
 
 const BOOK: &str = "await shop.book({ body: {} })";
@@ -72,4 +76,56 @@ fn a_run_that_a_crash_would_resume_does_not_end_before_the_store_knows() {
 fn a_lost_postgres_refuses_calls_before_they_are_sent() {
     let cluster = Cluster::new();
     rides_out(&format!("database_url = {:?}", cluster.url), |_| cluster.stop(), |_| cluster.start());
+}
+
+/// Its tables, but not its write-ahead log, are on a file system with about 20 MB free. Gives a path to that too.
+fn cluster_on_a_small_disk() -> (Cluster, PathBuf) {
+    let cluster = Cluster::new();
+    cluster.stop();
+    let [folder, tables, original] = ["", "data/base", "original"].map(|name| cluster.file(name));
+    let mut bwrap = Command::new("bwrap");
+    bwrap.args(["--dev-bind", "/", "/", "--bind"]).args([&tables, &original]);
+    bwrap.args(["--size", "44000000", "--tmpfs"]).arg(&tables);
+    bwrap.args(["sh", "-c", r#"cp -a "$2/original/." "$2/data/base" && exec "$0" "$@""#]).arg(cluster::script());
+    cluster::control(bwrap, "start", &folder);
+    let pid = fs::read_to_string(cluster.file("data/postmaster.pid")).unwrap();
+    (cluster, format!("/proc/{}/root{}", pid.lines().next().unwrap(), tables.display()).into())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and bubblewrap"]
+fn a_run_that_is_too_large_for_the_disk_of_postgres_fails_alone() {
+    let (cluster, _) = cluster_on_a_small_disk();
+    let cordon = Cordon::serve(format!("[server]\ndatabase_url = {:?}\n{}{}", cluster.url, fixture(), tenant()));
+    for _ in 0..2 {
+        let run = cordon.run_with("'x'.repeat(15e6)", json!({"record": true, "max_output_tokens": 5}));
+        assert_eq!(items(&run["warnings"]).len(), 1, "{}", run["warnings"]);
+        assert_contains(text(&run["warnings"][0]), "no room");
+        assert_eq!(cordon.run("await fx.book({}); 'x'.repeat(1e6)")["warnings"], json!([]));
+    }
+    assert_eq!((cordon.get("/readyz").status, cordon.received("book").len()), (200, 2));
+    cordon.cli(&["audit", "verify"]).success();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and bubblewrap"]
+fn a_full_postgres_sends_nothing_unrecorded_and_goes_on_once_it_has_room() {
+    let (cluster, tables) = cluster_on_a_small_disk();
+    let cordon = Cordon::serve(format!("[server]\ndatabase_url = {:?}\n{}{}", cluster.url, fixture(), tenant()));
+    let kept = format!("/v1/runs/{}", text(&cordon.run("await fx.book({})")["id"]));
+    let filler = tables.join("another program's");
+    assert!(fs::write(&filler, vec![1; 44_000_000]).is_err());
+    eventually(|| {
+        cordon.run("'x'.repeat(1e5)");
+        cordon.get("/v1/usage").status == 503
+    });
+    assert_eq!(statuses(&cordon.run("await fx.book({})")), ["not_sent"]);
+    assert_eq!((cordon.get("/readyz").status, cordon.get(&kept).status), (503, 200));
+
+    fs::remove_file(filler).unwrap();
+    eventually(|| cordon.get("/readyz").status == 200);
+    cordon.delete(&kept).success();
+    cordon.value("await fx.book({})");
+    assert_eq!(cordon.received("book").len(), 2);
+    cordon.cli(&["audit", "verify"]).success();
 }

@@ -2,6 +2,7 @@
 
 mod certificate;
 mod parameters;
+mod space;
 mod target;
 mod tls;
 mod transaction;
@@ -21,6 +22,7 @@ use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use self::space::SpareRoom;
 use self::target::Target;
 use self::transaction::Transaction;
 use crate::sql::{Engine, Mode, Priority, Work, run_blocking};
@@ -33,6 +35,7 @@ pub struct Postgres {
     readers: Pool,
     writers: Pool,
     high_priority: Pool,
+    spare: SpareRoom,
 }
 
 impl Postgres {
@@ -50,7 +53,7 @@ impl Postgres {
                 .build()
                 .map_err(|error| failed(&error))
         };
-        Ok(Self { readers: pool(6)?, writers: pool(4)?, high_priority: pool(2)? })
+        Ok(Self { readers: pool(6)?, writers: pool(4)?, high_priority: pool(2)?, spare: SpareRoom::default() })
     }
 }
 
@@ -68,7 +71,7 @@ impl Engine for Postgres {
             error => failed(&error),
         })?;
         let runtime = Handle::current();
-        run_blocking(move || {
+        let outcome = run_blocking(move || {
             let mut checked_out = CheckedOut(Some(client));
             let mut transaction =
                 Transaction::begin(checked_out.0.as_ref().expect("it was just checked out"), runtime, mode);
@@ -77,7 +80,13 @@ impl Engine for Postgres {
             drop(checked_out.0.take());
             Ok(())
         })
-        .await
+        .await;
+        match outcome {
+            Ok(()) if mode != Mode::Read => self.spare.keep(pool).await,
+            Err(StoreError::Full(_)) => self.spare.reclaim(pool).await,
+            _ => {}
+        }
+        outcome
     }
 
     fn is_shared(&self) -> bool {

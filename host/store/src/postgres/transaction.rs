@@ -20,7 +20,7 @@ use crate::sql::{Cell, Deferred, DeferredRows, Mode, Sql, Value};
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long to wait for any sign of the server. It outlasts a frozen replica's locks.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A migration may index a large table, or wait for a replica that does.
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -182,7 +182,7 @@ async fn send(client: &ClientWrapper, buffered: &Buffered) -> Result<Option<RowS
     }
 }
 
-async fn in_time<T>(timeout: Duration, answer: impl Future<Output = Result<T, Error>>) -> StoreResult<T> {
+pub async fn in_time<T>(timeout: Duration, answer: impl Future<Output = Result<T, Error>>) -> StoreResult<T> {
     match tokio::time::timeout(timeout, answer).await {
         Ok(answer) => answer.map_err(|error| failed(&error)),
         Err(_) => Err(StoreError::unavailable(format!("PostgreSQL: no answer in {} s", timeout.as_secs()))),

@@ -17,15 +17,15 @@ impl Cluster {
     pub fn new() -> Self {
         let (folder, port) = (tempfile::tempdir().unwrap(), Port::reserve());
         std::fs::write(folder.path().join("port"), port.number().to_string()).unwrap();
-        Self { url: control("start", folder.path()), folder, _port: port }
+        Self { url: control(Command::new(script()), "start", folder.path()), folder, _port: port }
     }
 
     pub fn stop(&self) {
-        control("stop", self.folder.path());
+        control(Command::new(script()), "stop", self.folder.path());
     }
 
     pub fn start(&self) {
-        control("start", self.folder.path());
+        control(Command::new(script()), "start", self.folder.path());
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -39,11 +39,14 @@ impl Drop for Cluster {
     }
 }
 
-fn control(action: &str, folder: &Path) -> String {
+pub fn script() -> PathBuf {
     let mut scripts =
         Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|root| root.join("tests/suites/postgres/cluster"));
-    let script = scripts.find(|script| script.exists()).expect("the script is in the workspace");
-    let output = Command::new(script).arg(action).arg(folder).output().unwrap();
+    scripts.find(|script| script.exists()).expect("the script is in the workspace")
+}
+
+pub fn control(mut script: Command, action: &str, folder: &Path) -> String {
+    let output = script.arg(action).arg(folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
