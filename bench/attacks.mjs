@@ -22,6 +22,14 @@ const flood = (connections, request) => ({ memoryMb: 2048, start: (it) => it.pos
 /** @type {(schema: object, type?: string) => object} */
 const posting = (schema, type = "application/json") => ({ post: { requestBody: { content: { [type]: { schema } } } } });
 
+/** The answer to a write is stored, and that to a read is not. */
+const hugeAnswers = (/** @type {string} */ method) => ({
+  async start(/** @type {Attacker} */ it) {
+    await it.bring([{ [method]: {} }]);
+    await it.post(4, { code: "await Promise.all(Array.from({ length: 4 }, () => tools.own.op0({})))" });
+  },
+});
+
 /** @type {Record<string, Attack>} */
 export const ATTACKS = {
   spinning: flood(200, { code: "for (;;);" }),
@@ -64,12 +72,8 @@ export const ATTACKS = {
     keys: (stub) => `before_call = "${stub}/padded"\n`,
     start: (it) => it.post(4, { code: "await Promise.all(Array.from({ length: 30 }, () => tools.echo({})))" }),
   },
-  "getting huge answers from its backend": {
-    async start(it) {
-      await it.bring([{ post: {} }]);
-      await it.post(4, { code: "await Promise.all(Array.from({ length: 4 }, () => tools.own.op0({})))" });
-    },
-  },
+  "getting huge answers to reads": hugeAnswers("get"),
+  "getting huge answers to writes": hugeAnswers("post"),
   "storing megabytes": {
     start: (it) => it.post(8, { code: "for (const key of 'abcd') store(key, 'x'.repeat(250000))", session: "big" }),
   },
@@ -148,7 +152,8 @@ class Attacker {
 
   /** Gives the tenant an `openapi` backend `own`, with the operations `op0`, `op1` and so on. */
   async bring(/** @type {object[]} */ items, components = {}) {
-    const paths = items.map(({ post }, n) => [`/${n}`, { post: { operationId: `op${n}`, ...post } }]);
+    const named = ([method, operation], n) => [`/${n}`, { [method]: { operationId: `op${n}`, ...operation } }];
+    const paths = items.flatMap(Object.entries).map(named);
     this.#description = JSON.stringify({ openapi: "3.1.0", paths: Object.fromEntries(paths), components });
     const table = { kind: "openapi", spec: `${this.stub}/spec` };
     const answer = await this.send("PUT", "admin/tenants/greedy/backends/own", table, "admin");

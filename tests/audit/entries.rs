@@ -240,3 +240,11 @@ fn applying_a_plan_past_the_quota_records_nothing() {
     (0..3).for_each(|_| drop(cordon.post(&apply, json!({})).refused(429, "quota_exceeded")));
     assert_eq!(entries_of_tenant(&cordon), 2);
 }
+
+#[test]
+fn a_large_result_is_hashed_as_any_other_content() {
+    let cordon = serve();
+    cordon.value("await fx.echo({ text: 'x'.repeat(2e6) }); return 1");
+    cordon.stop();
+    assert_eq!(recorded(&cordon, "call", &["result"]), recorded(&cordon, "call", &["arguments"]));
+}

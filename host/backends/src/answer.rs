@@ -10,9 +10,29 @@ use cordon_core::model::artifact::{Artifact, BYTES_TYPE};
 use cordon_core::model::limits::MIB;
 use cordon_core::model::run::{FailureCode, ToolFailure};
 use cordon_core::ports::backend::{BackendCall, ToolSpec};
+use cordon_core::ports::meter::{Exhausted, Meter};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+/// Text up to this size is read in about a millisecond.
+const SHORT_TEXT_BYTES: usize = 256 * 1024;
+
+/// Does `work` on a text of this size. If that takes long, it gets a thread that counts as the meter's owner's.
+pub async fn parse_metered<T: Send + 'static>(
+    meter: &Meter,
+    bytes: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, ToolFailure> {
+    if bytes <= SHORT_TEXT_BYTES {
+        return Ok(work());
+    }
+    meter.part().offload(|_| work()).await.map_err(out_of_memory)
+}
+
+pub fn out_of_memory(_: Exhausted) -> ToolFailure {
+    unavailable("its answer was dropped, because the service is short of memory")
+}
 
 pub fn unavailable(cause: impl Display) -> ToolFailure {
     FailureCode::Unavailable.because(cause.to_string())

@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
-use crate::answer::{arguments, decode_declared_base64, handle_schema, invalid, object, tool, tool_error};
+use crate::answer::{
+    arguments, decode_declared_base64, handle_schema, invalid, object, parse_metered, tool, tool_error,
+};
 use crate::net::{
     Credentials, FinalResponse, Redirects, Request, Service, header_texts, is_allowed_method, read_body, stream_body,
 };
@@ -187,13 +189,16 @@ impl Backend for Http {
 
         let headers = header_texts(&response);
         let (status, url) = (response.status(), response.url().to_string());
-        let content = match String::from_utf8(read_body(response, MAX_RESULT_BYTES, Some(&call)).await?) {
-            Ok(text) => Content::Body(text),
-            Err(binary) => Content::BodyBase64(BASE64_STANDARD.encode(binary.as_bytes())),
-        };
-        let status_text = status.canonical_reason().unwrap_or_default();
-        let output = Output { status: status.as_u16(), status_text, url, redirected, headers, content };
-        Ok(Reply { warnings: Vec::from_iter(warning), ..Json::of(&output).into() })
+        let body = read_body(response, MAX_RESULT_BYTES, Some(&call)).await?;
+        let output = parse_metered(call.meter, body.len(), move || {
+            let content = match String::from_utf8(body) {
+                Ok(text) => Content::Body(text),
+                Err(binary) => Content::BodyBase64(BASE64_STANDARD.encode(binary.as_bytes())),
+            };
+            let status_text = status.canonical_reason().unwrap_or_default();
+            Json::of(&Output { status: status.as_u16(), status_text, url, redirected, headers, content })
+        });
+        Ok(Reply { warnings: Vec::from_iter(warning), ..output.await?.into() })
     }
 }
 

@@ -4,17 +4,15 @@ use std::sync::LazyLock;
 
 use cordon_core::model::limits::MAX_RESULT_BYTES;
 use cordon_core::model::run::ToolFailure;
-use cordon_core::ports::meter::{Exhausted, Meter};
+use cordon_core::ports::meter::Meter;
 use regex::bytes::Regex;
 
-use crate::answer::{too_large, unavailable};
+use crate::answer::{out_of_memory, too_large};
 
 /// A result of the largest size may come twice: as structured content, and escaped as text.
 pub const MAX_MESSAGE_BYTES: usize = 3 * MAX_RESULT_BYTES;
 /// A buffer this small is part of what any connection costs.
 pub const UNMETERED_BYTES: usize = 64 * 1024;
-/// Text up to this size is read in about a millisecond.
-const SHORT_TEXT_BYTES: usize = 256 * 1024;
 const END_BYTES: usize = 256;
 
 /// Counts a growing buffer as memory of a meter's owner, until it is released or dropped.
@@ -39,22 +37,6 @@ impl BufferCharge {
     pub fn release(&mut self) {
         self.held = None;
     }
-}
-
-/// Does `work` on a text of this size. If that takes long, it gets a thread that counts as the meter's owner's.
-pub async fn parse_metered<T: Send + 'static>(
-    meter: &Meter,
-    bytes: usize,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, ToolFailure> {
-    if bytes <= SHORT_TEXT_BYTES {
-        return Ok(work());
-    }
-    meter.part().offload(|_| work()).await.map_err(out_of_memory)
-}
-
-pub fn out_of_memory(_: Exhausted) -> ToolFailure {
-    unavailable("its answer was dropped, because the service is short of memory")
 }
 
 /// Of a message that cannot be held, only the two ends are kept, one of which says whose answer it was.

@@ -14,10 +14,10 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
-use super::frame::{guess_id, parse_metered};
+use super::frame::guess_id;
 use super::jsonrpc::{Message, RequestError, Response, RpcError, malformed};
 use super::raw;
-use crate::answer::unavailable;
+use crate::answer::{parse_metered, unavailable};
 
 const QUEUED_REPLIES: usize = 64;
 const MAX_ID_BYTES: usize = 1024;

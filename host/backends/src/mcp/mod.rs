@@ -37,7 +37,6 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use self::client::Params;
-use self::frame::parse_metered;
 use self::jsonrpc::RequestError;
 pub use self::launch::Launcher;
 use self::manager::SessionManager;
@@ -46,6 +45,7 @@ use self::session::Session;
 pub use self::stdio::StdioEndpoint;
 use self::tool_list::{Calling, ToolList};
 pub use self::transport::Endpoint;
+use crate::answer::parse_metered;
 
 const IDLE_AFTER: Duration = Duration::from_secs(600);
 /// How long the last list is used after it could not be read again.

@@ -7,11 +7,10 @@ use cordon_core::ports::backend::BackendCall;
 use cordon_core::ports::meter::Meter;
 
 use super::client::Params;
-use super::frame::out_of_memory;
 use super::jsonrpc::RequestError;
 use super::raw;
 use super::session::Session;
-use crate::answer::{too_large, unavailable};
+use crate::answer::{out_of_memory, too_large, unavailable};
 
 const MAX_PAGES: usize = 10_000;
 

@@ -22,7 +22,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::answer::{arguments, invalid, no_such_tool, tool_error, unavailable};
+use crate::answer::{arguments, invalid, no_such_tool, parse_metered, tool_error, unavailable};
 use crate::net::{Redirects, Request, Service, read_body};
 
 pub struct Models {
@@ -95,8 +95,10 @@ impl Models {
         if let Some(call) = call.filter(|_| status.is_success()) {
             call.dispatch.succeeded();
         }
+        let body = read_body(response, MAX_RESULT_BYTES, call).await?;
+        let meter = call.map(|call| call.meter.clone()).unwrap_or_default();
         let answer: Value =
-            serde_json::from_slice(&read_body(response, MAX_RESULT_BYTES, call).await?).unwrap_or_default();
+            parse_metered(&meter, body.len(), move || serde_json::from_slice(&body).unwrap_or_default()).await?;
         // Some gateways report an error with the status 200.
         let complaint = answer["error"]["message"].as_str().or(answer["error"].as_str());
         match complaint.map(|text| clip(&self.service.secrets().redact(text), 500)) {

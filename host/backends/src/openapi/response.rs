@@ -5,6 +5,7 @@ use cordon_core::model::limits::MAX_RESULT_BYTES;
 use cordon_core::model::run::{Payload, ToolFailure};
 use cordon_core::model::text::{charset, clip};
 use cordon_core::ports::backend::BackendCall;
+use encoding_rs::Encoding;
 use http::HeaderValue;
 use http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use indexmap::IndexMap;
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use super::declared::Declared;
 use super::media_type::{is_json, is_textual};
 use super::schema::{Schemas, any_of};
-use crate::answer::tool_error;
+use crate::answer::{parse_metered, tool_error};
 use crate::net::{header_texts, media_type, read_body, seconds_to_wait};
 use crate::secrets::Secrets;
 
@@ -93,26 +94,30 @@ pub async fn decode(
     Err(ToolFailure { data: Some(Json::of(&described)), ..tool_error(message) })
 }
 
-/// What is labelled JSON and is not comes as text, or as bytes: the server has done its work all the same.
 async fn body(response: Response, call: &BackendCall<'_>) -> Result<Payload, ToolFailure> {
     let (kind, header) = (media_type(&response), response.headers().get(CONTENT_TYPE));
     let encoding = charset(header.and_then(|header| header.to_str().ok()).unwrap_or_default());
     let bytes = read_body(response, MAX_RESULT_BYTES, Some(call)).await?;
+    parse_metered(call.meter, bytes.len(), move || payload(bytes, &kind, encoding)).await
+}
+
+/// What is labelled JSON and is not comes as text, or as bytes: the server has done its work all the same.
+fn payload(bytes: Vec<u8>, kind: &str, encoding: &'static Encoding) -> Payload {
     if bytes.is_empty() {
-        return Ok(Payload::Json(Json::null()));
+        return Payload::Json(Json::null());
     }
     let is_utf8 = std::str::from_utf8(&bytes).is_ok();
-    if !(is_textual(&kind) || (kind.is_empty() && is_utf8)) {
-        return Ok(Payload::Bytes(bytes.into()));
+    if !(is_textual(kind) || (kind.is_empty() && is_utf8)) {
+        return Payload::Bytes(bytes.into());
     }
-    let may_be_json = is_json(&kind) || kind.is_empty();
+    let may_be_json = is_json(kind) || kind.is_empty();
     let text = encoding.decode(&bytes).0;
-    Ok(match may_be_json.then(|| serde_json::from_str::<Json>(&text)) {
+    match may_be_json.then(|| serde_json::from_str::<Json>(&text)) {
         Some(Ok(json)) => Payload::Json(json),
         Some(Err(_)) if !is_utf8 => Payload::Bytes(bytes.into()),
         Some(Err(_)) if text.trim().is_empty() => Payload::Json(Json::null()),
         _ => Payload::Json(Json::of(&text)),
-    })
+    }
 }
 
 #[cfg(test)]

@@ -33,7 +33,12 @@ pub struct AuditedCall {
     pub digest: String,
     /// What a write really carried, which a hook may have changed.
     pub sent: Option<Json>,
-    pub result: Option<Payload>,
+    pub result: Option<AuditedResult>,
+}
+
+pub enum AuditedResult {
+    Content(Payload),
+    Digest(String),
 }
 
 impl RunAudit {
@@ -43,7 +48,8 @@ impl RunAudit {
 
     pub fn call(&self, call: AuditedCall) {
         let AuditedCall { id, actor, tool, status, digest, sent, result } = call;
-        let bytes = sent.as_ref().map_or(0, Json::size) + result.as_ref().map_or(0, Payload::size);
+        let unhashed = if let Some(AuditedResult::Content(result)) = &result { result.size() } else { 0 };
+        let bytes = sent.as_ref().map_or(0, Json::size) + unhashed;
         self.record(actor, bytes, move |header, keyring| Action::Call {
             run: header.id,
             parent_call_id: header.request.parent_call_id.clone(),
@@ -51,7 +57,10 @@ impl RunAudit {
             tool,
             status,
             arguments: sent.map_or(digest, |sent| keyring.digest(sent.as_str().as_bytes())),
-            result: result.map(|result| keyring.digest(result.as_bytes())),
+            result: result.map(|result| match result {
+                AuditedResult::Content(result) => keyring.digest(result.as_bytes()),
+                AuditedResult::Digest(digest) => digest,
+            }),
         });
     }
 

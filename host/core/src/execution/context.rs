@@ -37,6 +37,9 @@ use crate::tenants::{Caller, Tenant};
 /// Past this, the arguments of a run's reads are not kept, so that they cannot make it run out of memory.
 const MAX_GIVEN_BYTES: usize = 8 << 20;
 
+/// Every tenant's writes wait for the recorder, so a larger result is hashed for the audit log by its own run.
+const MAX_HASHED_BY_RECORDER: usize = 1 << 20;
+
 const RUNNING: Step = Step::Continue(RunStatus::Running);
 
 /// Makes one run's calls.
@@ -396,6 +399,11 @@ impl CallContext for RunCalls {
 
     /// A write's outcome is stored before the script sees it, so that a crash afterwards does not leave it unknown.
     async fn settle(&self, call: &OpenCall, outcome: CallOutcome) {
+        if let Some(result) = outcome.result.as_ref().ok().filter(|result| result.size() > MAX_HASHED_BY_RECORDER) {
+            let (result, keyring) = (result.clone(), self.resources.keyring.clone());
+            let digest = self.meter().offload(move |_| keyring.digest(result.as_bytes())).await.ok();
+            self.ledger.lock().open.entry(call.id).and_modify(|tracked| tracked.digest = digest);
+        }
         let receipt = {
             let mut state = self.ledger.lock();
             let was_declared = state.unsettled(call.id).is_some_and(|record| record.sending);

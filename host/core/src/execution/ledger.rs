@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
-use super::audit::{AuditedCall, RunAudit};
+use super::audit::{AuditedCall, AuditedResult, RunAudit};
 use super::check_state::CheckState;
 use super::clock::millis;
 use super::decisions::Allowances;
@@ -71,6 +71,8 @@ pub struct TrackedCall {
     pub has_reached_check: bool,
     /// In this process. The first wait of a call that was resumed is the one that it paused in.
     pub has_waited_for_connection: bool,
+    /// Of a large result.
+    pub digest: Option<String>,
     is_excused: bool,
     opened: Instant,
 }
@@ -181,6 +183,7 @@ impl LedgerState {
             is_judged,
             has_reached_check: false,
             has_waited_for_connection: false,
+            digest: None,
             is_excused: false,
             opened: Instant::now(),
         };
@@ -325,6 +328,8 @@ impl LedgerState {
         };
         let (tool, digest) = (record.tool.clone(), record.digest.clone());
         let sent = record.arguments.clone().filter(|_| record.sending);
+        let hashed = || self.open.get(&record.id)?.digest.clone();
+        let result = result.map(|result| hashed().map_or(AuditedResult::Content(result), AuditedResult::Digest));
         self.audit.call(AuditedCall { id: Some(record.id), actor, tool, status, digest, sent, result });
     }
 }
