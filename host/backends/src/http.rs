@@ -210,7 +210,7 @@ mod tests {
     use cordon_core::ports::backend::Owner;
 
     use super::*;
-    use crate::net::{Guard, Proxies, is_allowed_method};
+    use crate::net::{Guard, Proxies};
     use crate::secrets::Secrets;
 
     /// Nothing here opens a socket or looks up a name.
