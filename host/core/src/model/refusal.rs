@@ -27,6 +27,10 @@ pub enum RefusalCode {
     StoreUnavailable,
 }
 
+pub(crate) fn invalid(detail: impl Into<String>) -> Refusal {
+    RefusalCode::InvalidRequest.because(detail)
+}
+
 pub(crate) fn conflict(detail: impl Into<String>) -> Refusal {
     RefusalCode::Conflict.because(detail)
 }

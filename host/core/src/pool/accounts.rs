@@ -12,7 +12,7 @@ use super::queue::Party;
 use super::quota::Quotas;
 use super::scheduler::TenantCpuTime;
 use crate::limiter::KeyedLimiter;
-use crate::ports::meter::{Guard, MeterOwner, TenantAccounts};
+use crate::ports::meter::{Guard, MeterOwner, TenantMetering};
 
 /// What a tenant has used. It outlives reloads of the tenant's config.
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl Accounts {
     }
 }
 
-impl TenantAccounts for Accounts {
+impl TenantMetering for Accounts {
     fn open(&self, tenant: &str) -> Arc<dyn MeterOwner> {
         let party = Party::new(tenant, None);
         self.owner(party.clone(), false, Arc::new(self.memory.hold_outside_runs(party)))

@@ -24,7 +24,7 @@ pub use self::scheduler::{Running, Scheduler, SchedulerHandle};
 use crate::config::{Isolation, PoolConfig};
 use crate::model::limits::MIB;
 use crate::model::stop::StopSignal;
-use crate::ports::meter::{Meter, TenantAccounts};
+use crate::ports::meter::{Meter, TenantMetering};
 use crate::ports::observer::Load;
 use crate::tenants::Tenant;
 
@@ -56,7 +56,7 @@ impl Pool {
     }
 
     /// For the meters of work that no run owns.
-    pub fn tenant_accounts(&self) -> Arc<dyn TenantAccounts> {
+    pub fn tenant_accounts(&self) -> Arc<dyn TenantMetering> {
         self.accounts.clone()
     }
 

@@ -19,7 +19,7 @@ use crate::model::stop::{Stop, StopSignal};
 const TURN: u64 = 1 << 20;
 
 /// How long someone with no worker waits for one to come free, before a run is ended for it.
-const PATIENCE: Duration = Duration::from_millis(500);
+const PREEMPT_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug)]
 pub struct QueuePolicy {
@@ -330,7 +330,7 @@ impl QueueTicket {
     /// The run is ended through `stop` if it has to give the worker up.
     pub async fn worker(mut self, stop: Arc<StopSignal>) -> Worker {
         let worker = loop {
-            match tokio::time::timeout(PATIENCE, &mut self.worker).await {
+            match tokio::time::timeout(PREEMPT_AFTER, &mut self.worker).await {
                 Ok(worker) => break worker.expect("the queue keeps the sender for as long as the ticket lives"),
                 Err(_) => self.queue.state.lock().take_back_for(&self.party),
             }

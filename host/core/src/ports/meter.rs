@@ -58,7 +58,7 @@ pub trait MeterOwner: Send + Sync {
 }
 
 /// Where a tenant's work is counted when no run owns it.
-pub trait TenantAccounts: Send + Sync {
+pub trait TenantMetering: Send + Sync {
     /// An owner for one piece of work, which can be stopped without stopping the rest.
     fn open(&self, tenant: &str) -> Arc<dyn MeterOwner>;
 
@@ -68,11 +68,11 @@ pub trait TenantAccounts: Send + Sync {
 
 /// Hands out tenants' meters. Tenants are loaded before the pool is made, so their accounts are attached later.
 #[derive(Clone, Default)]
-pub struct TenantMeters(Arc<OnceLock<Arc<dyn TenantAccounts>>>);
+pub struct TenantMeters(Arc<OnceLock<Arc<dyn TenantMetering>>>);
 
 impl TenantMeters {
     /// Only the first call has an effect.
-    pub fn attach(&self, accounts: Arc<dyn TenantAccounts>) {
+    pub fn attach(&self, accounts: Arc<dyn TenantMetering>) {
         self.0.get_or_init(|| accounts);
     }
 

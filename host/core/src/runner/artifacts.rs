@@ -23,7 +23,7 @@ impl Runner {
         let artifacts = OwnedArtifacts {
             store: self.resources.store.clone(),
             recorder: self.resources.recorder.clone(),
-            owner: Ownership { tenant: tenant.name.clone(), subject: principal.subject.clone() },
+            owner: caller.owner(),
             actor: principal.actor.clone(),
             quota: quota_of(tenant),
             audit_quota: self.resources.audit_quota(tenant),

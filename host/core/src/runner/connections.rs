@@ -15,6 +15,7 @@ use crate::config::check_secret_name;
 use crate::model::actor::{Actor, Role};
 use crate::model::audit::{Action, AuditEvent};
 use crate::model::connection::{Connection, ConnectionStatus};
+use crate::model::refusal::invalid;
 use crate::model::time::{UnixMs, now_ms};
 use crate::pool::make_room_on_disk;
 use crate::ports::accounts::{Grant, Tokens};
@@ -30,7 +31,7 @@ const REVOCATION_WAIT: Duration = Duration::from_secs(2);
 impl Runner {
     /// One for each backend with a login that the caller may use.
     pub async fn connections(&self, caller: &Caller) -> Result<Vec<Connection>, Refusal> {
-        let (owner, mut connections) = (owner_of(caller), Vec::new());
+        let (owner, mut connections) = (caller.owner(), Vec::new());
         for backend in backends_with_login(caller) {
             let status = match self.resources.directory.vault().grant_for(&owner, &backend).await? {
                 Some(grant) if grant.has_expired() => ConnectionStatus::Expired,
@@ -149,7 +150,7 @@ impl Runner {
         Viewer::Caller(caller.clone()).check_role(&[Role::Run], "change connections")?;
         let unknown = || RefusalCode::NotFound.because("there is no such backend that takes a connection");
         let backend = backends_with_login(caller).into_iter().find(|it| it.name == name).ok_or_else(unknown)?;
-        let key = grant_key(&owner_of(caller), name, &backend.config).ok_or_else(|| no_subject("connection"))?;
+        let key = grant_key(&caller.owner(), name, &backend.config).ok_or_else(|| no_subject("connection"))?;
         if key.owner.subject != caller.principal.subject {
             return Err(RefusalCode::Forbidden
                 .because("this connection is the whole tenant's, so only a request with no subject may change it"));
@@ -215,10 +216,6 @@ impl Runner {
     }
 }
 
-fn owner_of(caller: &Caller) -> Ownership {
-    Ownership { tenant: caller.tenant.name.clone(), subject: caller.principal.subject.clone() }
-}
-
 fn backends_with_login(caller: &Caller) -> Vec<Arc<BackendHandle>> {
     caller.catalog(None).sources().filter(|backend| backend.config.login().is_some()).cloned().collect()
 }
@@ -227,7 +224,7 @@ fn own_secret(caller: &Caller, name: &str) -> Result<ItemKey, Refusal> {
     Viewer::Caller(caller.clone()).check_role(&[Role::Run], "change secrets")?;
     caller.principal.subject.as_ref().ok_or_else(|| no_subject("secret"))?;
     check_secret_name(name).map_err(invalid)?;
-    Ok(ItemKey { owner: owner_of(caller), kind: ItemKind::Secret, name: name.to_owned() })
+    Ok(ItemKey { owner: caller.owner(), kind: ItemKind::Secret, name: name.to_owned() })
 }
 
 fn check_value(name: &str, value: &str) -> Result<(), Refusal> {
@@ -246,8 +243,4 @@ fn no_subject(what: &str) -> Refusal {
 
 fn just_erased() -> Refusal {
     RefusalCode::Conflict.because("the tenant or subject has just been erased")
-}
-
-fn invalid(detail: impl Into<String>) -> Refusal {
-    RefusalCode::InvalidRequest.because(detail)
 }

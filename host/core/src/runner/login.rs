@@ -10,6 +10,7 @@ use url::Url;
 use super::Runner;
 use super::links::Link;
 use crate::catalog::BackendHandle;
+use crate::model::refusal::invalid;
 use crate::model::text::clip;
 use crate::model::time::{DAY_MS, now_ms};
 use crate::pool::make_room_on_disk;
@@ -143,7 +144,7 @@ impl Runner {
             (Some(error), _) => {
                 // Anyone with a link can write this text, so only what looks like a code is shown.
                 let is_code = error.len() <= 40 && error.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-                return Err(invalid(&format!("the provider refused ({})", if is_code { error } else { "no code" })));
+                return Err(invalid(format!("the provider refused ({})", if is_code { error } else { "no code" })));
             }
         };
         let Some(mut page) = linked.tenant.config.connect_return_url.clone().filter(|_| !self.links.is_local()) else {
@@ -247,10 +248,6 @@ impl Runner {
 
 fn random_text() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
-}
-
-fn invalid(detail: &str) -> Refusal {
-    RefusalCode::InvalidRequest.because(detail)
 }
 
 fn invalid_link() -> Refusal {

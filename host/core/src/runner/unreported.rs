@@ -30,6 +30,5 @@ impl Runner {
 }
 
 fn mailbox(caller: &Caller, session: Option<&str>) -> (Ownership, String) {
-    let owner = Ownership { tenant: caller.tenant.name.clone(), subject: caller.principal.subject.clone() };
-    (owner, Json::of(&(&caller.principal.actor, session)).to_string())
+    (caller.owner(), Json::of(&(&caller.principal.actor, session)).to_string())
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::limits::{MAX_CODE_BYTES, MIB};
+use crate::model::refusal::invalid;
 use crate::model::request::RunRequest;
 use crate::{Refusal, RefusalCode};
 
@@ -18,7 +19,7 @@ pub fn check(request: &RunRequest) -> Result<(), Refusal> {
         return Err(RefusalCode::TooLarge.because(format!("the code has {size} bytes, and may have {most} MiB")));
     }
     if request.variables.as_ref().is_some_and(|variables| !variables.is_object()) {
-        return Err(invalid("variables must be an object".into()));
+        return Err(invalid("variables must be an object"));
     }
     let names = [
         ("session", request.session.as_ref()),
@@ -59,8 +60,4 @@ fn check_name(what: &str, name: &str) -> Result<(), Refusal> {
         return Ok(());
     }
     Err(invalid(format!("{what} must have 1 to {MAX_NAME_BYTES} bytes and no control character")))
-}
-
-fn invalid(detail: String) -> Refusal {
-    RefusalCode::InvalidRequest.because(detail)
 }

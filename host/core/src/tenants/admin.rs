@@ -19,7 +19,7 @@ use crate::catalog::BackendStatus;
 use crate::config::{BackendConfig, TenantConfig, check_backend_name, check_name, check_secret_name};
 use crate::model::actor::Actor;
 use crate::model::audit::{Action, AuditEvent};
-use crate::model::refusal::conflict;
+use crate::model::refusal::{conflict, invalid};
 use crate::model::run::Page;
 use crate::ports::store::{RunQuery, Scope, SettingKind, StoreResult, UsageQuery};
 use crate::recorder::Recorder;
@@ -328,8 +328,4 @@ fn refuse_if_of_file(inputs: &Inputs, name: &str) -> Result<(), Refusal> {
 
 fn no_backend(tenant: &str, name: &str) -> Refusal {
     RefusalCode::NotFound.because(format!("tenant `{tenant}` has no backend `{name}` of its own"))
-}
-
-fn invalid(detail: String) -> Refusal {
-    RefusalCode::InvalidRequest.because(detail)
 }

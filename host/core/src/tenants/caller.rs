@@ -11,6 +11,7 @@ use crate::model::actor::{Actor, Principal};
 use crate::model::grants::{Globs, Grants};
 use crate::model::limits::Limits;
 use crate::ports::meter::Meter;
+use crate::ports::store::Ownership;
 use crate::{Refusal, RefusalCode};
 
 const MAX_SUBJECT_BYTES: usize = 256;
@@ -61,6 +62,10 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub fn owner(&self) -> Ownership {
+        Ownership { tenant: self.tenant.name.clone(), subject: self.principal.subject.clone() }
+    }
+
     /// The tools of this caller, narrowed by a run's own `allow`.
     pub fn catalog(&self, allow: Option<&Globs>) -> Catalog {
         let grants = self.tenant.config.grants();
