@@ -9,8 +9,11 @@
 #include "dates.c"
 #include "sort.c"
 #include "strings.c"
-#include "last_match.c"
-#include "regexps.c"
+
+#include "regexp/pattern.h"
+#include "regexp/last_match.c"
+#include "regexp/cache.c"
+#include "regexp/methods.c"
 
 #include "json/parser.h"
 #include "json/strings.c"
@@ -38,6 +41,8 @@ static void stop_engine(JSRuntime *rt)
 {
     forget_characters(rt);
     forget_match(rt);
+    for (int i = 0; i < HOT_PATTERNS; i++)
+        forget_pattern(rt, &rt->engine.patterns[i]);
     for (int i = 0; i < REGEXP_FLAGS; i++)
         JS_FreeAtomRT(rt, rt->engine.regexp_flags[i]);
     js_free_rt(rt, rt->engine.frames);

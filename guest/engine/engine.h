@@ -26,10 +26,12 @@ ALWAYS_INLINE bool define_quickly(JSContext *ctx, JSValueConst target, JSAtom at
 ALWAYS_INLINE bool append_quickly(JSValueConst target, int64_t index, JSValue value, int flags);
 ALWAYS_INLINE JSValue character(JSContext *ctx, uint8_t c);
 
-/* last_match.c. A magic number is a group, or one of these. */
+/* regexp/last_match.c. A magic number is a group, or one of these. */
 enum { MATCH_INPUT = -1, MATCH_LAST_GROUP = -2, MATCH_BEFORE = -3, MATCH_AFTER = -4 };
-static void note_match(JSRuntime *rt, int found, JSString *program, JSString *text, int from);
 static JSValue get_last_match(JSContext *ctx, JSValueConst receiver, int magic);
+
+/* regexp/cache.c */
+static int search_text(JSContext *ctx, uint8_t **captures, JSString *program, JSString *text, int from);
 
 /* Each of these either does all that its caller would, and returns true with the caller's result, or does nothing. */
 
@@ -55,7 +57,9 @@ static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separa
 static bool format_number_quickly(JSContext *ctx, double number, int radix, int digits, int format, JSValue *result);
 static bool parse_number_quickly(const char *text, const char **after, int radix, int flags, JSValue *result);
 
-/* regexps.c */
+/* regexp/methods.c */
+static bool exec_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
+static bool match_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
 static bool get_flags_quickly(JSContext *ctx, JSValueConst regexp, JSValue *result);
 static bool test_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
 static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit,

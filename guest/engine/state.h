@@ -3,6 +3,7 @@
 #define TRANSITIONS 512
 #define EMPTY_SHAPES 64
 #define REGEXP_FLAGS 8
+#define HOT_PATTERNS 128
 
 typedef struct {
     JSShape *from, *to;
@@ -16,6 +17,13 @@ typedef struct {
 } LastMatch;
 
 typedef struct {
+    JSString *program;
+    struct Pattern *pattern;
+    int heat;
+    bool was_tried;
+} HotPattern;
+
+typedef struct {
     void *free_blocks[JS_ARENA_BLOCK_SIZE_COUNT]; /* pool.h */
     size_t high_water;
     char *frames, *frames_top, *frames_end; /* interpreter/calls.c */
@@ -24,9 +32,10 @@ typedef struct {
     JSShape *closure_shape;                 /* closures.c */
     int free_depth;                         /* free.c */
     uint32_t dying;                         /* interpreter/values.c */
-    JSAtom regexp_flags[REGEXP_FLAGS];      /* regexps.c */
-    LastMatch last_match;                   /* last_match.c */
+    JSAtom regexp_flags[REGEXP_FLAGS];      /* regexp/methods.c */
+    LastMatch last_match;                   /* regexp/last_match.c */
     JSString *characters[256];              /* strings.c */
     JSShape *empty_shapes[EMPTY_SHAPES];    /* shapes.c */
     Transition transitions[TRANSITIONS];
+    HotPattern patterns[HOT_PATTERNS]; /* regexp/cache.c */
 } EngineState;

@@ -10,12 +10,9 @@ static void forget_match(JSRuntime *rt)
     }
 }
 
-/* `found` is what lre_exec gave. */
-static void note_match(JSRuntime *rt, int found, JSString *program, JSString *text, int from)
+static void note_match(JSRuntime *rt, JSString *program, JSString *text, int from)
 {
     LastMatch *last = &rt->engine.last_match;
-    if (found != 1)
-        return;
     last->from = from;
     if (last->program == program && last->text == text)
         return;

@@ -1,9 +1,8 @@
-/* `test`, `split` and `replace` for a regular expression that nobody has customized. The standard has them go through
-   `exec`, `flags` and an array for each match, and `split` try each position by itself. None of that can then be seen.
- */
+/* The methods of a regular expression that nobody has customized. The standard has them go through `exec`, `flags` and
+   an array for each match, and `split` try each position by itself. None of that can then be seen. */
 
 /* Two for each group, and the matcher's registers. */
-#define CAPTURES_MAX 32
+#define CAPTURES_MAX 64
 
 static const struct {
     const char *name;
@@ -66,13 +65,10 @@ typedef struct {
     uint8_t *captures[CAPTURES_MAX];
 } Matcher;
 
-static bool start_matching(Matcher *matcher, JSContext *ctx, JSValueConst regexp, JSValueConst text, bool reads_flags)
+ALWAYS_INLINE bool start_matcher(Matcher *matcher, JSContext *ctx, JSValueConst regexp, JSValueConst text)
 {
-    JSValueConst prototype = ctx->class_proto[JS_CLASS_REGEXP];
     JSString *program = plain_regexp(ctx, regexp);
-    if (!program || JS_VALUE_GET_TAG(text) != JS_TAG_STRING ||
-        !JS_IsCFunction(ctx, own_value(prototype, JS_ATOM_exec), js_regexp_exec, 0) ||
-        (reads_flags && !(has_getter(ctx, prototype, JS_ATOM_flags, js_regexp_get_flags, 0) && has_own_flags(ctx))))
+    if (!program || JS_VALUE_GET_TAG(text) != JS_TAG_STRING)
         return false;
     matcher->ctx = ctx;
     matcher->compiled = program;
@@ -80,17 +76,23 @@ static bool start_matching(Matcher *matcher, JSContext *ctx, JSValueConst regexp
     matcher->text = JS_VALUE_GET_STRING(text);
     matcher->flags = lre_get_flags(matcher->program);
     matcher->groups = lre_get_capture_count(matcher->program);
-    return !(matcher->flags & LRE_FLAG_STICKY) && lre_get_alloc_count(matcher->program) <= CAPTURES_MAX;
+    return lre_get_alloc_count(matcher->program) <= CAPTURES_MAX;
+}
+
+/* The same, for a method that would call `exec`. */
+static bool start_matching(Matcher *matcher, JSContext *ctx, JSValueConst regexp, JSValueConst text, bool reads_flags)
+{
+    JSValueConst prototype = ctx->class_proto[JS_CLASS_REGEXP];
+    return start_matcher(matcher, ctx, regexp, text) && !(matcher->flags & LRE_FLAG_STICKY) &&
+           JS_IsCFunction(ctx, own_value(prototype, JS_ATOM_exec), js_regexp_exec, 0) &&
+           (!reads_flags || (has_getter(ctx, prototype, JS_ATOM_flags, js_regexp_get_flags, 0) && has_own_flags(ctx)));
 }
 
 /* 1 if there is a match at or after `from`, 0 if there is none, and -1 after an exception. */
 static int match_from(Matcher *matcher, int from)
 {
     JSString *text = matcher->text;
-    int found = from > text->len ? 0
-                                 : lre_exec(matcher->captures, matcher->program, strv(text), from, text->len,
-                                            text->is_wide_char, matcher->ctx);
-    note_match(matcher->ctx->rt, found, matcher->compiled, text, from);
+    int found = from > text->len ? 0 : search_text(matcher->ctx, matcher->captures, matcher->compiled, text, from);
     if (found < 0)
         JS_ThrowOutOfMemory(matcher->ctx);
     return max_int(found, -1);
@@ -114,13 +116,32 @@ static int index_after(Matcher *matcher, int index)
     return string_advance_index(matcher->text, index, matcher->flags & (LRE_FLAG_UNICODE | LRE_FLAG_UNICODE_SETS));
 }
 
+/* Where the search for the next match starts. */
+static int index_after_match(Matcher *matcher)
+{
+    int end = capture_index(matcher, 1);
+    return end > capture_index(matcher, 0) ? end : index_after(matcher, end);
+}
+
+/* As match_from, but from `lastIndex`, which it moves, if the flags say so. */
+static int match_next(Matcher *matcher, JSValueConst regexp)
+{
+    if (!(matcher->flags & (LRE_FLAG_GLOBAL | LRE_FLAG_STICKY)))
+        return match_from(matcher, 0);
+    JSValue *last_index = &JS_VALUE_GET_OBJ(regexp)->prop[0].u.value;
+    int found = match_from(matcher, max_int(JS_VALUE_GET_INT(*last_index), 0));
+    if (found >= 0)
+        *last_index = js_int32(found ? capture_index(matcher, 1) : 0);
+    return found;
+}
+
 static bool test_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result)
 {
     FAST_PATH;
     Matcher matcher;
-    if (!start_matching(&matcher, ctx, regexp, text, false) || (matcher.flags & LRE_FLAG_GLOBAL))
+    if (!start_matching(&matcher, ctx, regexp, text, false))
         return false;
-    int found = match_from(&matcher, 0);
+    int found = match_next(&matcher, regexp);
     *result = found < 0 ? JS_EXCEPTION : js_bool(found);
     return true;
 }
@@ -131,6 +152,55 @@ static bool add_piece(JSContext *ctx, JSValue *array, JSValue piece)
         return true;
     set_value(ctx, array, JS_EXCEPTION);
     return false;
+}
+
+static bool exec_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result)
+{
+    FAST_PATH;
+    Matcher matcher;
+    if (!start_matcher(&matcher, ctx, regexp, text) || (matcher.flags & (LRE_FLAG_INDICES | LRE_FLAG_NAMED_GROUPS)))
+        return false;
+    int found = match_next(&matcher, regexp);
+    if (found <= 0) {
+        *result = found ? JS_EXCEPTION : JS_NULL;
+        return true;
+    }
+    JSProperty length_index_input_groups[] = {{.u.value = js_int32(matcher.groups)},
+                                              {.u.value = js_int32(capture_index(&matcher, 0))},
+                                              {.u.value = js_dup(text)},
+                                              {.u.value = JS_UNDEFINED}};
+    *result = JS_NewObjectFromShape(ctx, js_dup_shape(ctx->regexp_result_shape), JS_CLASS_ARRAY, length_index_input_groups);
+    JSObject *array = JS_VALUE_GET_OBJ(*result);
+    if (!JS_IsException(*result) && expand_fast_array(ctx, array, matcher.groups))
+        set_value(ctx, result, JS_EXCEPTION);
+    for (int group = 0; group < matcher.groups && !JS_IsException(*result); group++) {
+        JSValue captured = captured_group(&matcher, group);
+        if (JS_IsException(captured))
+            set_value(ctx, result, JS_EXCEPTION);
+        else
+            array->u.array.u.values[array->u.array.count++] = captured;
+    }
+    return true;
+}
+
+static bool match_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result)
+{
+    FAST_PATH;
+    Matcher matcher;
+    if (!start_matching(&matcher, ctx, regexp, text, true))
+        return false;
+    if (!(matcher.flags & LRE_FLAG_GLOBAL))
+        return exec_quickly(ctx, regexp, text, result);
+    JS_VALUE_GET_OBJ(regexp)->prop[0].u.value = js_int32(0);
+    *result = JS_NULL;
+    int found;
+    for (int from = 0; (found = match_from(&matcher, from)) > 0; from = index_after_match(&matcher))
+        if ((JS_IsNull(*result) && JS_IsException(*result = JS_NewArray(ctx))) ||
+            !add_piece(ctx, result, captured_group(&matcher, 0)))
+            return true;
+    if (found < 0)
+        set_value(ctx, result, JS_EXCEPTION);
+    return true;
 }
 
 static bool split_by_regexp_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValueConst limit,
@@ -190,20 +260,24 @@ static bool replace_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst te
     JSObject *object = JS_VALUE_GET_OBJ(regexp);
     if (matcher.flags & LRE_FLAG_GLOBAL)
         object->prop[0].u.value = js_int32(0);
+    int found = match_from(&matcher, 0);
+    if (found <= 0) {
+        *result = found ? JS_EXCEPTION : js_dup(text);
+        return true;
+    }
     /* The function could compile another pattern into the same object. */
     JSValue program = js_dup(JS_MKPTR(JS_TAG_STRING, object->u.regexp.bytecode));
     StringBuffer output;
-    int kept = 0,
-        found = string_buffer_init2(ctx, &output, min_int(matcher.text->len, 256), matcher.text->is_wide_char);
-    for (int from = 0; found >= 0 && (found = match_from(&matcher, from)) > 0;) {
-        int start = capture_index(&matcher, 0), end = capture_index(&matcher, 1);
-        string_buffer_concat(&output, matcher.text, kept, start);
+    int kept = 0;
+    if (string_buffer_init2(ctx, &output, min_int(matcher.text->len, 256), matcher.text->is_wide_char))
+        found = -1;
+    for (; found > 0; found = match_from(&matcher, index_after_match(&matcher))) {
+        string_buffer_concat(&output, matcher.text, kept, capture_index(&matcher, 0));
         JSValue inserted = calls ? call_replacer(&matcher, replacement) : js_dup(replacement);
         if (JS_IsException(inserted) || string_buffer_concat_value_free(&output, inserted))
             found = -1;
-        kept = end;
-        from = end > start ? end : index_after(&matcher, end);
-        if (!(matcher.flags & LRE_FLAG_GLOBAL))
+        kept = capture_index(&matcher, 1);
+        if (found < 0 || !(matcher.flags & LRE_FLAG_GLOBAL))
             break;
     }
     JS_FreeValue(ctx, program);
