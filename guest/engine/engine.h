@@ -32,6 +32,7 @@ static JSValue get_last_match(JSContext *ctx, JSValueConst receiver, int magic);
 
 /* regexp/cache.c */
 static int search_text(JSContext *ctx, uint8_t **captures, JSString *program, JSString *text, int from);
+static void note_compiled(JSRuntime *rt, JSValueConst source, int flags, JSValueConst program);
 
 /* Each of these either does all that its caller would, and returns true with the caller's result, or does nothing. */
 
@@ -57,7 +58,8 @@ static bool split_quickly(JSContext *ctx, JSValueConst text, JSValueConst separa
 static bool format_number_quickly(JSContext *ctx, double number, int radix, int digits, int format, JSValue *result);
 static bool parse_number_quickly(const char *text, const char **after, int radix, int flags, JSValue *result);
 
-/* regexp/methods.c */
+/* regexp/ */
+static bool compile_quickly(JSContext *ctx, JSValueConst source, int flags, JSValue *result);
 static bool exec_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
 static bool match_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text, JSValue *result);
 static bool get_flags_quickly(JSContext *ctx, JSValueConst regexp, JSValue *result);

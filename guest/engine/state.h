@@ -4,6 +4,7 @@
 #define EMPTY_SHAPES 64
 #define REGEXP_FLAGS 8
 #define HOT_PATTERNS 128
+#define COMPILED_PATTERNS 32
 
 typedef struct {
     JSShape *from, *to;
@@ -24,6 +25,11 @@ typedef struct {
 } HotPattern;
 
 typedef struct {
+    JSString *source, *program;
+    int flags;
+} Compiled;
+
+typedef struct {
     void *free_blocks[JS_ARENA_BLOCK_SIZE_COUNT]; /* pool.h */
     size_t high_water;
     char *frames, *frames_top, *frames_end; /* interpreter/calls.c */
@@ -38,4 +44,5 @@ typedef struct {
     JSShape *empty_shapes[EMPTY_SHAPES];    /* shapes.c */
     Transition transitions[TRANSITIONS];
     HotPattern patterns[HOT_PATTERNS]; /* regexp/cache.c */
+    Compiled compiled[COMPILED_PATTERNS];
 } EngineState;

@@ -1,8 +1,11 @@
-/* Chooses the matcher for each search, and keeps the translations of the patterns that are hot. */
+/* Keeps what was lately compiled, and the translations of the patterns that are hot. */
 
 /* A pattern is translated once libregexp has passed this many characters with it. A search counts for a few more. */
 #define PATTERN_WARM_UP (WARM_UP * 150)
 #define SEARCH_HEAT 30
+
+#define KEPT_SOURCE_MAX 1024
+#define KEPT_PROGRAM_MAX 16384
 
 static void forget_pattern(JSRuntime *rt, HotPattern *hot)
 {
@@ -29,24 +32,59 @@ static int search_text(JSContext *ctx, uint8_t **captures, JSString *program, JS
 {
     HotPattern *hot = &ctx->rt->engine.patterns[(hash32((uintptr_t)program) >> 20) % HOT_PATTERNS];
     const uint8_t *characters = strv(text);
-    bool suits = FAST_PATHS && !text->is_wide_char;
-    int found = TOO_MANY_CHOICES;
+    int found = DECLINED;
     if (!WARM_UP)
         warm_pattern(ctx, hot, program, 0);
-    if (suits && hot->program == program && (hot->was_tried || hot->heat >= PATTERN_WARM_UP)) {
+    if (FAST_PATHS && hot->program == program && (hot->was_tried || hot->heat >= PATTERN_WARM_UP)) {
         hot->heat = PATTERN_WARM_UP;
         if (!hot->was_tried)
             hot->pattern = translate_pattern(str8(program), ctx), hot->was_tried = true;
         if (hot->pattern)
-            found = match_pattern(hot->pattern, captures, characters, from, text->len);
+            found = match_pattern(hot->pattern, captures, characters, from, text->len, text->is_wide_char);
     }
-    if (found == TOO_MANY_CHOICES) {
+    if (found == DECLINED) {
         found = lre_exec(captures, str8(program), characters, from, text->len, text->is_wide_char, ctx);
-        int reached = found == 1 ? captures[1] - characters : lre_get_flags(str8(program)) & LRE_FLAG_STICKY ? from : text->len;
-        if (suits)
-            warm_pattern(ctx, hot, program, SEARCH_HEAT + reached - from);
+        int reached = found == 1 ? (captures[1] - characters) >> text->is_wide_char : lre_get_flags(str8(program)) & LRE_FLAG_STICKY ? from : text->len;
+        warm_pattern(ctx, hot, program, SEARCH_HEAT + reached - from);
     }
     if (found == 1)
         note_match(ctx->rt, program, text, from);
     return found;
+}
+
+/* `new RegExp(source)` is often in a loop. NULL for a source that is not worth keeping. */
+static Compiled *compiled_slot(JSRuntime *rt, JSValueConst source, int flags)
+{
+    JSString *text = JS_VALUE_GET_STRING(source);
+    if (!FAST_PATHS || JS_VALUE_GET_TAG(source) != JS_TAG_STRING || text->kind != JS_STRING_KIND_NORMAL ||
+        !text->len || text->len > KEPT_SOURCE_MAX)
+        return NULL;
+    uint32_t hash = hash32(text->len + (flags << 10) + (string_get(text, text->len / 2) << 20));
+    return &rt->engine.compiled[(hash >> 20) % COMPILED_PATTERNS];
+}
+
+static bool compile_quickly(JSContext *ctx, JSValueConst source, int flags, JSValue *result)
+{
+    Compiled *known = compiled_slot(ctx->rt, source, flags);
+    if (!known || !known->source || known->flags != flags || !js_string_eq(known->source, JS_VALUE_GET_STRING(source)))
+        return false;
+    *result = js_dup(JS_MKPTR(JS_TAG_STRING, known->program));
+    return true;
+}
+
+static void forget_compiled(JSRuntime *rt, Compiled *known)
+{
+    if (known->source) {
+        js_free_string(rt, known->source);
+        js_free_string(rt, known->program);
+    }
+}
+
+static void note_compiled(JSRuntime *rt, JSValueConst source, int flags, JSValueConst program)
+{
+    Compiled *known = compiled_slot(rt, source, flags);
+    if (!known || JS_VALUE_GET_STRING(program)->len > KEPT_PROGRAM_MAX)
+        return;
+    forget_compiled(rt, known);
+    *known = (Compiled){JS_VALUE_GET_STRING(js_dup(source)), JS_VALUE_GET_STRING(js_dup(program)), flags};
 }

@@ -4,15 +4,16 @@
 
 #define PROGRAM_MAX 4096
 
-/* In a set, this stands for the lack of a character, at either end of the text. */
+/* A set has a bit for each Latin-1 character, one for either end of the text, and one for "perhaps some others". */
 #define EDGE 256
+#define WIDE 257
 
 typedef struct {
     uint32_t words[EDGE / 32 + 1];
 } Set;
 
 typedef struct Node {
-    enum { ONE, RUN, AHEAD, BEHIND, BOUNDARY, SPLIT, JUMP, SAVE, RESET, ADVANCED, MATCH } kind;
+    enum { ONE, RUN, AHEAD, BEHIND, BOUNDARY, SPLIT, JUMP, SAVE, RESET, ADVANCED, REPEAT, MATCH } kind;
     union {
         struct {
             uint32_t least, most; /* RUN's length, or the slots that RESET clears */
@@ -21,16 +22,18 @@ typedef struct Node {
         bool wants_boundary;
     };
     bool gives_back; /* a shorter RUN could be followed by a match */
+    bool inverts;
+    const uint8_t *test; /* the bytecode that decides for a WIDE character */
     struct Node *next, *other;
     Set accepts;
     Set first; /* at least those characters with which a match can go on from here */
 } Node;
 
 struct Pattern {
-    bool is_sticky, is_anchored;
-    int only_start; /* the one character in `starts`, or -1 */
+    bool is_sticky, is_anchored, is_unicode;
+    int only_start; /* the one Latin-1 character in `starts`, or -1 */
     int capture_slots;
-    bool starts[EDGE]; /* the characters with which a match can start, anywhere but at the start of the text */
+    bool starts[WIDE + 1]; /* what a match can start with, anywhere but at the start of the text */
     Node nodes[];
 };
 
@@ -42,6 +45,8 @@ ALWAYS_INLINE void add(Set *set, uint32_t c) { set->words[c / 32] |= 1u << c % 3
 
 static int size_of(const uint8_t *pc)
 {
+    if (*pc >= REOP_back_reference && *pc <= REOP_backward_back_reference_i)
+        return reopcode_info[*pc].size + pc[1];
     bool has_ranges = *pc >= REOP_range && *pc <= REOP_range32_i;
     return reopcode_info[*pc].size + (has_ranges ? get_u16(pc + 1) * (*pc < REOP_range32 ? 4 : 8) : 0);
 }
@@ -59,7 +64,7 @@ static bool accepts(const uint8_t *pc, uint32_t c, bool is_unicode)
     if (*pc == REOP_char_i || *pc == REOP_char32_i || *pc == REOP_range_i || *pc == REOP_range32_i)
         c = lre_canonicalize(c, is_unicode);
     switch (*pc) {
-    case REOP_char_i: return c == get_u16(pc + 1);
+    case REOP_char ... REOP_char_i: return c == get_u16(pc + 1);
     case REOP_char32 ... REOP_char32_i: return c == get_u32(pc + 1);
     case REOP_dot: return !is_line_terminator(c);
     case REOP_any: return true;
@@ -72,17 +77,26 @@ static bool accepts(const uint8_t *pc, uint32_t c, bool is_unicode)
     return false;
 }
 
-static Set set_of(const uint8_t *pc, bool is_unicode)
+static void set_test(Node *node, const uint8_t *pc, bool is_unicode)
 {
-    Set set = {0};
-    if (*pc != REOP_char) {
-        for (int c = 0; c < EDGE; c++)
-            if (accepts(pc, c, is_unicode))
-                add(&set, c);
-    } else if (get_u16(pc + 1) < EDGE) {
-        add(&set, get_u16(pc + 1));
+    node->test = pc;
+    if (*pc == REOP_char) {
+        add(&node->accepts, get_u16(pc + 1) < EDGE ? get_u16(pc + 1) : WIDE);
+        return;
     }
-    return set;
+    for (int c = 0; c < EDGE; c++)
+        if (accepts(pc, c, is_unicode))
+            add(&node->accepts, c);
+    if (*pc != REOP_range || get_u16(pc + size_of(pc) - 2) >= EDGE)
+        add(&node->accepts, WIDE);
+}
+
+/* Makes a node accept what it did not, the edge included. */
+static void invert(Node *node)
+{
+    EACH_WORD(i) node->accepts.words[i] ^= ~0u;
+    add(&node->accepts, WIDE);
+    node->inverts = true;
 }
 
 /* Takes one character's test with any greedy quantifier, and returns what follows. NULL if that is not at `pc`. */
@@ -107,13 +121,14 @@ static const uint8_t *take_characters(Node *node, const uint8_t *pc, bool is_uni
     } else {
         *node = (Node){ONE};
     }
-    node->accepts = set_of(test, is_unicode);
+    set_test(node, test, is_unicode);
     return node->kind == RUN ? after + size_of(after) : after;
 }
 
 /* Fills in the node for what is at `pc`, and returns what follows it. NULL if there is no such node. */
 static const uint8_t *take_node(Node *node, const uint8_t *pc, int capture_slots, bool is_unicode)
 {
+    static const uint8_t dot = REOP_dot;
     const uint8_t *after = take_characters(node, pc, is_unicode);
     if (after)
         return after;
@@ -121,16 +136,17 @@ static const uint8_t *take_node(Node *node, const uint8_t *pc, int capture_slots
     switch (*pc) {
     case REOP_line_start ... REOP_line_end_m:
         *node = (Node){*pc < REOP_line_end ? BEHIND : AHEAD};
-        add(&node->accepts, EDGE);
         if (*pc == REOP_line_start_m || *pc == REOP_line_end_m)
-            add(&node->accepts, '\n'), add(&node->accepts, '\r');
+            set_test(node, &dot, is_unicode), invert(node);
+        add(&node->accepts, EDGE);
         return after;
     case REOP_lookahead ... REOP_negative_lookahead:
         if (!reads_one(after) || after + size_of(after) + 1 != target_of(pc))
             return NULL;
-        *node = (Node){AHEAD, .accepts = set_of(after, is_unicode)};
+        *node = (Node){AHEAD};
+        set_test(node, after, is_unicode);
         if (*pc == REOP_negative_lookahead)
-            EACH_WORD(i) node->accepts.words[i] ^= ~0u;
+            invert(node);
         return target_of(pc);
     case REOP_word_boundary ... REOP_not_word_boundary_i:
         *node = (Node){BOUNDARY, .wants_boundary = *pc < REOP_not_word_boundary};
@@ -143,6 +159,9 @@ static const uint8_t *take_node(Node *node, const uint8_t *pc, int capture_slots
     case REOP_save_reset: *node = (Node){RESET, .least = 2 * pc[1], .most = 2 * pc[2] + 1}; return after;
     case REOP_set_char_pos: *node = (Node){SAVE, .slot = capture_slots + pc[1]}; return after;
     case REOP_check_advance: *node = (Node){ADVANCED, .slot = capture_slots + pc[1]}; return after;
+    case REOP_back_reference:
+        *node = (Node){REPEAT, .slot = 2 * pc[2]};
+        return pc[1] == 1 && node->slot < capture_slots ? after : NULL;
     case REOP_match: *node = (Node){MATCH}; return after;
     default: return NULL;
     }
@@ -158,7 +177,7 @@ static void find_firsts(Node *nodes, int count, bool at_start)
                 continue;
             EACH_WORD(i)
             {
-                uint32_t own = node->accepts.words[i], first = node->kind == MATCH ? ~0u : node->next->first.words[i];
+                uint32_t own = node->accepts.words[i], first = node->kind >= REPEAT ? ~0u : node->next->first.words[i];
                 if (node->kind == RUN) {
                     node->gives_back |= (own & first) && node->least < node->most;
                     first = node->least ? own : own | first;
@@ -183,7 +202,8 @@ static void find_starts(Pattern *pattern, int count)
             starts++, pattern->only_start = c;
     if (starts != 1)
         pattern->only_start = -1;
-    pattern->is_anchored = !starts && !has(&pattern->nodes->first, EDGE);
+    pattern->starts[WIDE] = has(&pattern->nodes->first, WIDE);
+    pattern->is_anchored = !starts && !pattern->starts[WIDE] && !has(&pattern->nodes->first, EDGE);
     find_firsts(pattern->nodes, count, true);
 }
 
@@ -206,18 +226,18 @@ Pattern *translate_pattern(const uint8_t *program, void *opaque)
         return NULL;
     /* The matcher itself searches, and notes where the match starts. */
     start += (flags & LRE_FLAG_STICKY ? 0 : SEARCH_PREFIX_LENGTH) + reopcode_info[REOP_save_start].size;
-    for (const uint8_t *pc = start; pc < end; pc += size_of(pc), count++)
-        if (*pc >= REOP_back_reference && *pc <= REOP_backward_back_reference_i)
-            return NULL;
+    for (const uint8_t *pc = start; pc < end; pc += size_of(pc))
+        count++;
     Pattern *pattern = lre_realloc(opaque, NULL, sizeof(*pattern) + count * (sizeof(Node) + sizeof(uint8_t *)));
     if (!pattern)
         return NULL;
+    pattern->is_unicode = flags & (LRE_FLAG_UNICODE | LRE_FLAG_UNICODE_SETS);
     Node *nodes = pattern->nodes;
     const uint8_t **places = (const uint8_t **)(nodes + count);
     count = 0;
     for (const uint8_t *pc = start; pc != end; count++) {
         places[count] = pc;
-        if (!(pc = take_node(&nodes[count], pc, capture_slots, flags & (LRE_FLAG_UNICODE | LRE_FLAG_UNICODE_SETS)))) {
+        if (!(pc = take_node(&nodes[count], pc, capture_slots, pattern->is_unicode))) {
             lre_realloc(opaque, pattern, 0);
             return NULL;
         }
