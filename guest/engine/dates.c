@@ -1,4 +1,4 @@
-/* Dates from text. The prelude gives a parser that reads what Node does, and this reads the commonest form without it.
+/* Dates in their commonest years and form. For any other text, the prelude gives a parser that reads what Node does.
    The time zone is always UTC. */
 
 /* Reads a byte, unless `before` is 0, and then two digits up to `most`. Past a failure `*at` is NULL. */
@@ -56,5 +56,41 @@ static bool parse_date_quickly(JSContext *ctx, JSValue text, JSValue *result)
     else
         *result = JS_Call(ctx, JS_MKPTR(JS_TAG_OBJECT, parser), JS_UNDEFINED, 1, vc(&text));
     JS_FreeValue(ctx, text);
+    return true;
+}
+
+/* From the year to the weekday, as get_date_fields has them, for the years from 1970 to 9999. */
+static bool split_time_quickly(int64_t time, double fields[8])
+{
+    FAST_PATH;
+    if (time < 0 || time >= 253402300800000)
+        return false;
+    uint32_t days = (uint64_t)time / 86400000, ms = time - (int64_t)days * 86400000;
+    /* Years start in March, as above. Counted in quarters of a day, centuries are all as long, and so are their years.
+     */
+    uint32_t quarters = (days + 719468) * 4 + 3, in_century = quarters % 146097 | 3;
+    uint32_t day_of_year = in_century % 1461 / 4, month = (day_of_year * 5 + 2) / 153;
+    fields[0] = quarters / 146097 * 100 + in_century / 1461 + (month >= 10);
+    fields[1] = (month + 2) % 12;
+    fields[2] = day_of_year - (month * 153 + 2) / 5 + 1;
+    fields[3] = ms / 3600000;
+    fields[4] = ms / 60000 % 60;
+    fields[5] = ms / 1000 % 60;
+    fields[6] = ms % 1000;
+    fields[7] = (days + 4) % 7;
+    return true;
+}
+
+static bool write_iso_date_quickly(JSContext *ctx, const double fields[8], JSValue *result)
+{
+    FAST_PATH;
+    if (fields[0] < 0 || fields[0] > 9999)
+        return false;
+    char text[] = "0000-00-00T00:00:00.000Z";
+    static const uint8_t last_digits[] = {3, 6, 9, 12, 15, 18, 22};
+    for (int i = 0; i < countof(last_digits); i++)
+        for (uint32_t number = fields[i] + (i == 1), at = last_digits[i]; number; number /= 10)
+            text[at--] += number % 10;
+    *result = js_new_string8_len(ctx, text, sizeof text - 1);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "closures.c"
 #include "free.c"
 #include "dates.c"
+#include "promises.c"
 #include "sort.c"
 #include "strings.c"
 
@@ -23,7 +24,9 @@
 #include "json/write.c"
 
 #include "interpreter/decode.c"
+#include "interpreter/simplify.c"
 #include "interpreter/rules.c"
+#include "interpreter/aliases.c"
 #include "interpreter/translate.c"
 #include "interpreter/function.c"
 #include "interpreter/values.c"
@@ -43,6 +46,8 @@ static void stop_engine(JSRuntime *rt)
     forget_match(rt);
     for (int i = 0; i < HOT_PATTERNS; i++)
         forget_pattern(rt, &rt->engine.patterns[i]);
+    for (int i = 0; i < COMPILED_PATTERNS; i++)
+        forget_compiled(rt, &rt->engine.compiled[i]);
     for (int i = 0; i < REGEXP_FLAGS; i++)
         JS_FreeAtomRT(rt, rt->engine.regexp_flags[i]);
     js_free_rt(rt, rt->engine.frames);

@@ -26,6 +26,10 @@ ALWAYS_INLINE bool define_quickly(JSContext *ctx, JSValueConst target, JSAtom at
 ALWAYS_INLINE bool append_quickly(JSValueConst target, int64_t index, JSValue value, int flags);
 ALWAYS_INLINE JSValue character(JSContext *ctx, uint8_t c);
 
+/* promises.c */
+static JSValue new_inner_capability(JSContext *ctx, JSValue resolvers[2], JSValueConst constructor);
+static JSValue settle(JSContext *ctx, JSValueConst *resolvers, bool rejects, JSValueConst value);
+
 /* regexp/last_match.c. A magic number is a group, or one of these. */
 enum { MATCH_INPUT = -1, MATCH_LAST_GROUP = -2, MATCH_BEFORE = -3, MATCH_AFTER = -4 };
 static JSValue get_last_match(JSContext *ctx, JSValueConst receiver, int magic);
@@ -46,6 +50,8 @@ static bool from_entries_quickly(JSContext *ctx, JSValueConst iterable, JSValue 
 
 /* dates.c */
 static bool parse_date_quickly(JSContext *ctx, JSValue text, JSValue *result);
+static bool split_time_quickly(int64_t time, double fields[8]);
+static bool write_iso_date_quickly(JSContext *ctx, const double fields[8], JSValue *result);
 
 /* sort.c */
 static bool sort_quickly(JSContext *ctx, void *slots, size_t count, void *sort);

@@ -156,7 +156,14 @@ function Link(value) {
 }
 Link.prototype.value = Link.prototype.next = null;
 
+const bundled = Object.defineProperty({}, "pick", { get: () => pick });
+
 function library(tickets) {
+  for (var { key: id, created_at } of tickets) {
+    var stamp = new Date(created_at), marks = bundled.pick(["-", "\\d"]), at = 0;
+    last = (id && stamp.getMonth() + stamp.getDate()) || id[at++] + id[++at];
+    last = new RegExp(`(${marks})\\1*|^x`).exec(id) && typeof last === "number" && id.match(/\d/);
+  }
   var list = null, sparse = [], kinds = { object: 0, string: 0, number: 0 }, last;
   var note = (value) => (last = typeof value == "function" || typeof value === "undefined" ? value : kinds[typeof value]++);
   for (var i = tickets.length; i--; ) sparse[i] = i;

@@ -8,7 +8,7 @@ const word = () => some(8, () => pick(["a", "a", "b", "c", "A", " ", "\n", "1", 
 for (let round = 0; round < 1000; round++) {
   const [source, flags, text] = [some(3, term).join("").replace(/(?<=<n>.*)\?<n>/g, ""), pick(["", "g", "g", "gi", "gm", "gu", "y"]), word()];
   const label = `/${source}/${flags} on ${JSON.stringify(text)}`;
-  const uses = [(r) => r.test(text), (r) => text.split(r), (r) => text.replace(r, "-"), (r) => text.replace(r, (...all) => `${all}`), (r) => r.flags];
+  const uses = [(r) => r.test(text), (r) => r.exec(text), (r) => text.match(r), (r) => text.split(r), (r) => text.replace(r, "-"), (r) => text.replace(r, (...all) => `${all}`), (r) => r.flags];
   for (const use of uses) {
     const run = (regexp) => [use(Object.assign(regexp, { lastIndex: 1 })), regexp.lastIndex];
     same(label, () => run(new RegExp(source, flags)), () => run(unusual(new RegExp(source, flags))));
@@ -59,6 +59,12 @@ for (let round = 0; round < 1000; round++) {
   same(`${day}T${time}`, () => Date.parse(`${day}T${time}`), () => Date.parse(`${day}t${time}`));
   same(`${day} ${time}`, () => Date.parse(`${day} ${time}`), () => Date.parse(`${day} ${time} `));
   same(day, () => +new Date(day), () => Date.parse(`${day}t00:00`));
+
+  // The calendar repeats every 400 years, and years of five digits go the long way.
+  const moment = below(2932897) * 864e5 + below(864e5);
+  const parts = (date) => [date.getFullYear() % 400, date.getDay(), date.toISOString().slice(-20)];
+  same(`${moment}`, () => parts(new Date(moment)), () => parts(new Date(moment + 25 * 146097 * 864e5)));
+  same(`${moment}`, () => Date.parse(new Date(moment).toISOString()), () => moment);
 
   // Zeros make a number too long for the short way, and toExponential and long toFixed have none.
   const decimal = `${pick(["", "-"])}${below(10 ** below(10))}.${below(10 ** below(8))}`;

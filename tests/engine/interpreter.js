@@ -1,5 +1,6 @@
 /* global below, pick, some, same */
 // Each random function is compiled twice. One twin is called until it is hot, and the other only once.
+const exported = [];
 const values = [
   ...[0, -0, 1, -1, 2, 3, 31, 0.5, -7.25, 2147483647, -2147483648, 4294967296, 2 ** 53, 1e300, NaN, Infinity].map((n) => () => n),
   ...["", "a", "ab", "1", "x", "é", "航空", true, false, null, undefined, 5n].map((value) => () => value),
@@ -19,6 +20,9 @@ const values = [
   () => function Made() {},
   () => class { static [Symbol.hasInstance](value) { return value === 1; } },
   () => Symbol.iterator,
+  ...[() => exported, () => unready].map((get) => () => Object.defineProperty({}, "x", { get })),
+  () => (function () { return arguments; })(1, "b"),
+  () => new Function("a", "a = 2; return arguments")(1, "b"),
 ];
 const binary = "+ + + - * / % & | ^ << >> >>> < <= > >= == != === !== && || ?? instanceof in".split(" ");
 const variable = () => pick(["a", "b", "c", "l", "v", "outer", "late"].slice(0, below(30) ? 6 : 7));
@@ -32,12 +36,14 @@ const expression = (depth = 2) => {
     () => `${pick(["-", "+", "~", "!", "typeof"])} ${inner()}`,
     () => `${inner()} ? ${inner()} : ${inner()}`,
     () => `${place()} ${pick(["=", "+=", "-=", "*=", "??=", "|="])} ${inner()}`,
-    () => pick([`${place()}++`, `--${place()}`]),
+    () => pick([`${place()}++`, `--${place()}`, `${variable()}[${variable()}++]`, `${variable()}[--${variable()}]`]),
+    () => `${variable()} ${pick(["+", "*", "<"])} (${atom()} + (${variable()} = ${inner()}) + first(${atom()}, ${atom()}, ${inner()}))`,
+    () => `(${inner()} ${pick(["&&", "||"])} ${inner()}) ${pick(["&&", "||"])} ${inner()}`,
     () => `${variable()}${pick([".x", "?.x", ".length", `[${inner()}]`, `.push?.(${inner()})`, `.charCodeAt?.(${inner()})`])}`,
     () => `${pick(["first", "sum", "Math.min", "Math.max", "Math.floor", "all", "new Pair"])}(${some(3, inner)})`,
-    () => `typeof ${inner()} ${pick(["==", "!=="])} '${pick(["function", "undefined", "object", "string"])}'`,
+    () => `typeof ${inner()} ${pick(["==", "!=="])} '${pick(["function", "undefined", "object", "string", "symbol", "1"])}'`,
     () => `${pick([inner(), `new Pair(${inner()})`])} instanceof ${pick(["Pair", "Object", "Array"])}`,
-    () => pick([`Pair.read(${pick([atom(), `new Pair(${atom()})`])})`, `count(${some(3, inner)})`]),
+    () => pick([`Pair.${pick(["read", "has"])}(${pick([atom(), `new Pair(${atom()})`])})`, `count(${some(3, inner)})`]),
     () => `[${some(2, inner)}]`,
     () => `({ x: ${inner()} })`,
     () => pick([`[${inner()}, ...${atom()}, ${atom()}]`, `all(...${atom()}, ${inner()})`, `new Pair(...${atom()})`]),
@@ -55,12 +61,14 @@ const statement = () =>
     () => `{ const { x, ...rest } = ${variable()}; for (const key in rest) log.push(key, rest[key]); }`,
     () => `{ const named = (p, q) => ${atom()}; log.push(named.name, named.length, Reflect.ownKeys(named), named()); }`,
     () => `switch (${atom()}) { case 1: let s = ${atom()}; case 0: log.push(s); }`,
+    () => `for (let turn = 0; turn < 2; turn++) { if (turn && ${atom()}) log.push(k + first(1)); let k = ${atom()}; log.push(k - first(k)); }`,
+    () => `try { let k = ${atom()}; v = k + (${expression(1)}); } finally { log.push(v + first(l)); }`,
     () => `log.push((() => ${expression(1)})());`,
   ])();
 
 const helpers = "const first = (x) => x, sum = (x, y) => x + y, all = (...xs) => xs;"
   + "function count(x) { x = 0; return [...arguments]; }"
-  + "class Pair { #y = 1; constructor(x) { this.x = x; } static read(pair) { return pair.#y; } }";
+  + "class Pair { #y = 1; constructor(x) { this.x = x; } static read(pair) { return pair.#y; } static has(pair) { return #y in pair; } }";
 for (let program = 0; program < 250; program++) {
   const body = [0, 1, 2, 3].map(() => `try { ${statement()} } catch (error) { log.push(String(error)); }`).join("\n");
   const mode = pick(["", "'use strict';"]);
@@ -75,3 +83,4 @@ for (let program = 0; program < 250; program++) {
     same(`${mode} ${body}\n with ${inputs.map((input) => String(input()).slice(0, 20))}`, () => run(hot), () => run(compileAgain()));
   }
 }
+const unready = 0;

@@ -25,6 +25,16 @@ fn built_ins_agree_with_their_general_forms() {
 }
 
 #[test]
+fn hot_patterns_match_what_cold_ones_do() {
+    compare(include_str!("regexps.js"));
+}
+
+#[test]
+fn promises_settle_as_those_of_a_subclass_do() {
+    compare(include_str!("promises.js"));
+}
+
+#[test]
 fn an_error_in_a_hot_function_keeps_its_place() {
     let error =
         shared().error("const read = (row) =>\n  row.a.b;\nfor (let i = 0; ; i++) read(i < 500 ? { a: {} } : {});");

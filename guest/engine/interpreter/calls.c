@@ -65,7 +65,9 @@ ALWAYS_INLINE Frame *jump_into(JSRuntime *rt, Frame *caller, const Instruction *
             receiver = ip->flags & HAS_RECEIVER ? function[-1] : JS_UNDEFINED;
     caller->call = ip;
     caller->stack->cur_pc = ip->error_pc;
-    Frame *frame = push_frame(rt, b, *function, receiver, ip->c, function + 1, false, is_small);
+    int argc = ip->c;
+    THRICE(if (unlikely(argc > b->arg_count)) release_later(rt, function[argc--]);)
+    Frame *frame = push_frame(rt, b, *function, receiver, argc, function + 1, false, is_small);
     frame->caller = caller;
     return frame;
 }
@@ -104,7 +106,7 @@ ALWAYS_INLINE const Instruction *end_call(JSRuntime *rt, char *slots, const Inst
         replace(rt, &SLOT(ip->result), result);
     else
         SLOT(ip->result) = result;
-    return ip + 1;
+    return ip->next;
 }
 
 static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueConst receiver, JSValueConst new_target,

@@ -7,8 +7,10 @@ typedef struct {
     bool is_target;  /* of a jump or a handler */
     uint16_t depth;  /* of the stack before it */
     int32_t operand; /* a variable's index (below 0 for an argument), a target's offset, a count or an atom */
+    int32_t offset;
     uint8_t *pc;
     JSValue constant; /* borrowed from the function */
+    uint64_t unset;   /* the variables that may not be initialized before it */
 } Step;
 
 static int32_t decode_operand(const uint8_t *pc, int offset)
@@ -23,6 +25,7 @@ static int32_t decode_operand(const uint8_t *pc, int offset)
     case OP_FMT_i16: return get_i16(pc + 1);
     case OP_FMT_u16:
     case OP_FMT_npop:
+    case OP_FMT_npop_u16:
     case OP_FMT_loc:
     case OP_FMT_arg:
     case OP_FMT_var_ref: return get_u16(pc + 1);
@@ -108,8 +111,8 @@ static Step *decode(JSContext *ctx, JSFunctionBytecode *b, int *count)
     bool *targets = js_mallocz(ctx, b->byte_code_len + 1);
     if (steps && targets) {
         for (int i = 0, offset = 0; i < *count; i++, offset += short_opcode_info(code[offset]).size) {
-            steps[i] =
-                (Step){code[offset], false, depths[offset], decode_operand(code + offset, offset), code + offset};
+            steps[i] = (Step){code[offset], false,        depths[offset], decode_operand(code + offset, offset),
+                              offset,       code + offset};
             if (has_target(code[offset]))
                 targets[steps[i].operand] = true;
             normalize(ctx->rt, b, &steps[i]);

@@ -30,6 +30,15 @@ ALWAYS_INLINE bool get_typed_element(JSObject *array, uint32_t index, JSValue *v
     }
 }
 
+ALWAYS_INLINE bool get_argument(JSObject *arguments, uint32_t index, JSValue *value)
+{
+    bool is_mapped = arguments->class_id == JS_CLASS_MAPPED_ARGUMENTS;
+    if ((!is_mapped && arguments->class_id != JS_CLASS_ARGUMENTS) || index >= arguments->u.array.count)
+        return false;
+    *value = is_mapped ? *arguments->u.array.u.var_refs[index]->pvalue : arguments->u.array.u.values[index];
+    return true;
+}
+
 ALWAYS_INLINE bool put_typed_element(JSObject *array, uint32_t index, JSValue value)
 {
     if (!is_typed_array(array->class_id) || index >= array->u.array.count ||

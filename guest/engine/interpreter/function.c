@@ -1,6 +1,13 @@
 /* Translates a whole function, once it is hot. */
 
-/* A jump to a branch, as at the end of a loop, becomes a copy of that branch. */
+static const Instruction *past_jumps(const Instruction *ip)
+{
+    for (int jumps = 0; jumps < 4 && ip->operation == DO_JUMP; jumps++)
+        ip = ip->if_true;
+    return ip;
+}
+
+/* Whatever leads to a jump goes straight to its target. */
 static void link_jumps(Translation *translation, Instruction *end, const uint8_t *code)
 {
     Instruction *first = translation->instructions;
@@ -11,10 +18,14 @@ static void link_jumps(Translation *translation, Instruction *end, const uint8_t
         }
     }
     for (Instruction *ip = first; ip < end; ip++) {
-        if (ip->operation == DO_STOCK)
+        if (ip->operation == DO_STOCK) {
             translation->entries[ip->pc - code] = NULL;
-        else if (ip->operation == DO_JUMP && (ip->if_true->flags & BRANCHES) && ip->if_true->operation != DO_STOCK)
-            *ip = *ip->if_true;
+        } else if (ip->flags & BRANCHES) {
+            ip->if_false = past_jumps(ip->if_false);
+            ip->if_true = past_jumps(ip->if_true);
+        } else if (ip + 1 < end) {
+            ip->next = past_jumps(ip + 1);
+        }
     }
 }
 
@@ -24,12 +35,14 @@ static Translation *translate(JSContext *ctx, JSFunctionBytecode *b)
     Step *steps = decode(ctx, b, &count);
     if (!steps)
         return NULL;
+    simplify(b, steps, count);
     /* A first pass only counts, since instructions point to each other and cannot be moved. */
     Instruction scratch[2];
     size_t length = 0;
-    for (Translator t = {ctx, b, steps}; t.step < steps + count; length += t.out + 1 - scratch) {
+    for (Translator t = {ctx, b, steps}; t.step < steps + count; length += t.out - scratch) {
         t.out = scratch;
-        translate_next(&t);
+        if (!skip_step(&t))
+            translate_next(&t);
     }
     size_t size = sizeof(Translation) + length * sizeof(Instruction);
     Translation *translation = js_mallocz(ctx, size + (b->byte_code_len + 1) * sizeof(Instruction *));
@@ -37,9 +50,10 @@ static Translation *translate(JSContext *ctx, JSFunctionBytecode *b)
         translation->entries = (const Instruction **)((char *)translation + size);
         translation->frame_size =
             sizeof(Frame) + (b->arg_count + b->var_count + b->stack_size + b->var_ref_count) * VALUE_SIZE;
-        for (Translator t = {ctx, b, steps, translation->instructions}; t.step < steps + count; t.out++) {
-            translation->entries[t.step->pc - b->byte_code_buf] = t.out;
-            translate_next(&t);
+        for (Translator t = {ctx, b, steps, translation->instructions}; t.step < steps + count;) {
+            translation->entries[t.step->offset] = t.out;
+            if (!skip_step(&t))
+                translate_next(&t);
         }
         link_jumps(translation, translation->instructions + length, b->byte_code_buf);
         for (Step *step = steps; step < steps + count; step++) {
@@ -47,6 +61,7 @@ static Translation *translate(JSContext *ctx, JSFunctionBytecode *b)
                 step->opcode == OP_special_object && step->operand <= OP_SPECIAL_OBJECT_MAPPED_ARGUMENTS;
             translation->reads_argv |= is_arguments || step->opcode == OP_rest;
         }
+        translation->is_export = steps[0].opcode == OP_get_var_ref && steps[1].opcode == OP_return;
         translation->is_small =
             !translation->reads_argv && !b->var_ref_count && b->arg_count + b->var_count <= SMALL_FRAME;
     }
@@ -72,5 +87,8 @@ static const Instruction *find_entry(JSContext *ctx, JSFunctionBytecode *b, JSSt
     const Instruction *entry = b->translation->entries[pc - b->byte_code_buf];
     /* A coroutine keeps any extra arguments between its own and its variables. */
     bool adjacent = !b->arg_count || sf->arg_buf + b->arg_count == sf->var_buf;
-    return entry && adjacent && (char *)sp == (char *)sf->var_buf + entry->top ? entry : NULL;
+    if (!entry || !adjacent || (char *)sp != (char *)sf->var_buf + entry->top)
+        return NULL;
+    copy_aliases(entry, sf->var_buf, sf->var_buf + b->var_count, -1);
+    return entry;
 }

@@ -13,13 +13,23 @@
 #endif
 
 /* The most arguments and variables of a function that the loop calls, or returns from, by itself. */
-#define SMALL_FRAME 9
+#define SMALL_FRAME 16
+
+/* How many arguments beyond those declared such a call can have. */
+#define EXTRA_ARGUMENTS 3
+
+/* How many places at the bottom of the stack can be aliases. */
+#define ALIASES 8
 
 typedef enum {
     DO_STOCK,
     /* result = b, or a constant that marks a variable as not yet initialized */
     DO_MOVE,
     DO_CLEAR,
+    /* result = a, and the next slot = b */
+    DO_MOVE_TWO,
+    /* result = a, and c = a + b */
+    DO_POST_ADD,
     /* result = a OP b */
     DO_ADD,
     DO_SUBTRACT,
@@ -39,11 +49,14 @@ typedef enum {
     DO_EQUAL,
     DO_STRICT_EQUAL,
     DO_INSTANCE_OF,
+    DO_HAS_PRIVATE,
     /* result = whether a is true, has one of the tags in `c`, or has the type that `c` names; or that name */
     DO_TEST,
     DO_HAS_TAG,
     DO_HAS_TYPE,
     DO_TYPE_OF,
+    /* branches on a, which it drops unless its truth is `c` */
+    DO_SHORT_CIRCUIT,
     /* on the variable `c` of an outer function */
     DO_GET_OUTER,
     DO_PUT_OUTER,
@@ -69,9 +82,7 @@ typedef enum {
     DO_PERM3,
     DO_INSERT3,
     DO_INSERT2,
-    DO_FIRST_TWO,
     DO_THIS,
-    DO_POST_ADD,
     DO_CHECK_KEY,
     DO_CHECK_OBJECT,
     DO_NEXT_ITEM,
@@ -94,6 +105,8 @@ enum {
     BRANCHES = 32,
     INVERTED = 64,
     HAS_RECEIVER = 128,
+    /* A call first pushes `b`, as its last argument. */
+    PUSHES_B = OWNS_C,
 };
 
 /* A property's name, ready to be looked up. */
@@ -106,17 +119,19 @@ typedef struct Instruction {
     uint8_t operation, flags;
     uint16_t last_index;  /* where the property was found the last time */
     int32_t result, a, c; /* slots are offsets in bytes from the first variable; arguments come before it */
-    uintptr_t b, b_mask;  /* `b` is at (slots & b_mask) + b, so a constant needs no branch */
+    JSValue constant;
+    uintptr_t b, b_mask; /* `b` is at (slots & b_mask) + b, so a constant needs no branch */
     union {
         struct {
             const struct Instruction *if_false, *if_true;
         };
         Key key;
     };
-    JSValue constant;
+    const struct Instruction *next;
     /* For the stock interpreter: the first bytecode, the slot above the stack there, and where an error is reported. */
     uint8_t *pc, *error_pc;
     int32_t top;
+    uint8_t aliases[ALIASES];
 } Instruction;
 
 typedef struct Translation {
@@ -124,6 +139,7 @@ typedef struct Translation {
     uint32_t frame_size;
     bool reads_argv; /* it uses its arguments as they were passed */
     bool is_small;   /* the loop itself can call it */
+    bool is_export;  /* it only returns a variable of an outer function, as the getter of a bundled export does */
     Instruction instructions[];
 } Translation;
 

@@ -14,9 +14,10 @@ static JSValue interpret(JSRuntime *rt, Frame *frame, const Instruction *ip, boo
             result = frame->result;
         } else if (ip->operation == DO_CALL) {
             JSFunctionBytecode *b = ready_function(rt, SLOT(ip->a));
-            if (b && ip->c <= b->arg_count && !b->translation->reads_argv) {
+            if (b && ip->c <= b->arg_count + EXTRA_ARGUMENTS && !b->translation->reads_argv) {
                 frame = jump_into(rt, frame, ip, b, false);
                 ip = b->translation->instructions;
+                free_dying(rt);
                 continue;
             }
             result = call_out(frame, ip);

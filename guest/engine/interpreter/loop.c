@@ -62,6 +62,21 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
                 js_dup(value);
             goto owned_result;
         case DO_CLEAR: replace(rt, &SLOT(ip->result), JS_UNINITIALIZED); break;
+        case DO_MOVE_TWO:
+            a = SLOT(ip->a), b = OPERAND_B;
+            if (JS_IsUninitialized(a) || JS_IsUninitialized(b))
+                goto slow;
+            SLOT(ip->result) = js_dup(a);
+            SLOT(ip->result + VALUE_SIZE) = js_dup(b);
+            break;
+        case DO_POST_ADD:
+            a = SLOT(ip->a);
+            m = (int64_t)INT(a) + INT(ip->constant);
+            if (TAG(a) != JS_TAG_INT || m != (int32_t)m)
+                goto slow;
+            SLOT(ip->result) = a;
+            SLOT(ip->c) = js_int32(m);
+            break;
 
         case DO_ADD: ARITHMETIC(+, true);
         case DO_SUBTRACT: ARITHMETIC(-, true);
@@ -86,11 +101,6 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         case DO_SHIFT_LEFT: BITWISE(js_int32(i << (j & 31)));
         case DO_SHIFT_RIGHT: BITWISE(js_int32((int32_t)i >> (j & 31)));
         case DO_SHIFT_UNSIGNED: BITWISE(js_uint32(i >> (j & 31)));
-        case DO_POST_ADD:
-            if (TAG(TOP(1)) != JS_TAG_INT)
-                goto slow;
-            TOP(0) = js_int64((int64_t)INT(TOP(1)) + ip->c);
-            break;
 
         case DO_LESS: COMPARISON(<);
         case DO_LESS_OR_EQUAL: COMPARISON(<=);
@@ -119,10 +129,21 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             if (!is_instance(REALM, SLOT(ip->a), OPERAND_B, &condition))
                 goto slow;
             goto condition_on_both;
+        case DO_HAS_PRIVATE:
+            if (!own_place(rt, SLOT(ip->a), OPERAND_B, 0))
+                goto slow;
+            condition = true;
+            goto condition_on_both;
         case DO_TEST:
             if (!as_boolean(SLOT(ip->a), &condition) || CANNOT_ASSIGN)
                 goto slow;
             goto condition_on_a;
+        case DO_SHORT_CIRCUIT:
+            if (!as_boolean(SLOT(ip->a), &condition))
+                goto slow;
+            if (condition != ip->c)
+                release_later(rt, SLOT(ip->a));
+            goto plain_condition;
         case DO_HAS_TAG:
             i = TAG(SLOT(ip->a));
             if (i == JS_TAG_UNINITIALIZED || CANNOT_ASSIGN)
@@ -203,7 +224,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
                 object = JS_VALUE_GET_OBJ(a);
                 if (likely(object->class_id == JS_CLASS_ARRAY && i < object->u.array.count))
                     value = object->u.array.u.values[i];
-                else if (!get_typed_element(object, i, &value))
+                else if (!get_typed_element(object, i, &value) && !get_argument(object, i, &value))
                     goto get_own;
             } else if (TAG(a) == JS_TAG_STRING && i < JS_VALUE_GET_STRING(a)->len &&
                        (j = string_get(JS_VALUE_GET_STRING(a), i)) < 256 && rt->engine.characters[j]) {
@@ -285,7 +306,6 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         case DO_PERM3: a = TOP(2), TOP(2) = TOP(3), TOP(3) = a; break;
         case DO_INSERT3: TOP(0) = TOP(1), TOP(1) = TOP(2), TOP(2) = TOP(3), TOP(3) = js_dup(TOP(0)); break;
         case DO_INSERT2: TOP(0) = TOP(1), TOP(1) = TOP(2), TOP(2) = js_dup(TOP(0)); break;
-        case DO_FIRST_TWO: TOP(0) = js_dup(SLOT(0)), TOP(-1) = js_dup(SLOT(VALUE_SIZE)); break;
         case DO_CHECK_KEY:
             if ((TAG(TOP(1)) != JS_TAG_INT && TAG(TOP(1)) != JS_TAG_STRING) ||
                 ((ip->flags & HAS_RECEIVER) && TAG(TOP(2)) != JS_TAG_OBJECT))
@@ -304,16 +324,22 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         case DO_JUMP: ip = ip->if_true; continue;
 
         case DO_CALL:
+            if (ip->flags & PUSHES_B)
+                SLOT(ip->a + ip->c * VALUE_SIZE) = js_dup(OPERAND_B);
             callee = ready_function(rt, SLOT(ip->a));
             if (!callee && call_intrinsic(REALM, &SLOT(ip->a), ip, &value)) {
                 ip = end_call(rt, slots, ip, value);
                 continue;
             }
-            if (!callee || ip->c > callee->arg_count || !callee->translation->is_small)
+            if (!callee || ip->c > callee->arg_count + EXTRA_ARGUMENTS || !callee->translation->is_small)
                 goto slow;
             frame = jump_into(rt, frame, ip, callee, true);
             slots = frame->slots;
             ip = callee->translation->instructions;
+            if (ip->operation == DO_THIS && TAG(frame->receiver) == JS_TAG_OBJECT) { /* as most methods start */
+                SLOT(ip->result) = js_dup(frame->receiver);
+                break;
+            }
             continue;
         case DO_RETURN:
             if (JS_IsUninitialized(OPERAND_B) || frame->function->var_ref_count || values_left(frame, ip) > SMALL_FRAME)
@@ -334,7 +360,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         case DO_HELPER: goto slow;
         default: __builtin_unreachable();
         }
-        ip++;
+        ip = ip->next;
         continue;
 
     condition_on_both:
@@ -369,7 +395,8 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             if (unlikely(JS_IsUninitialized(a)) && (ip->flags & CHECKED))
                 goto slow;
         }
-        SLOT(ip++->result) = value;
+        SLOT(ip->result) = value;
+        ip = ip->next;
         continue;
 
     borrowed_result:
@@ -384,7 +411,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             replace(rt, &SLOT(ip->result), value);
         else
             SLOT(ip->result) = value;
-        ip++;
+        ip = ip->next;
     }
 slow:
     *current = frame;

@@ -57,6 +57,19 @@ ALWAYS_INLINE bool has_usual_length(JSObject *array, const Instruction *ip)
     return index >= 0 && is_typed_length_getter(holder, index);
 }
 
+/* What a getter gives, if it only returns a variable. The value is borrowed. */
+ALWAYS_INLINE bool get_export(JSObject *holder, int index, JSValue *value)
+{
+    JSObject *getter =
+        (property_flags(holder, index) & JS_PROP_TMASK) == JS_PROP_GETSET ? holder->prop[index].u.getset.getter : NULL;
+    Translation *translation =
+        getter && getter->class_id == JS_CLASS_BYTECODE_FUNCTION ? getter->u.func.function_bytecode->translation : NULL;
+    if (!translation || !translation->is_export)
+        return false;
+    *value = *getter->u.func.var_refs[translation->instructions->c]->pvalue;
+    return !JS_IsUninitialized(*value);
+}
+
 /* Looks along the first few prototypes. The value is borrowed. */
 ALWAYS_INLINE bool get_field(JSObject *receiver, const Instruction *ip, JSValue *value)
 {
@@ -77,7 +90,7 @@ ALWAYS_INLINE bool get_field(JSObject *receiver, const Instruction *ip, JSValue 
     if (likely(!(property_flags(object, index) & JS_PROP_TMASK)))
         return true;
     if (!is_typed_array(receiver->class_id) || !is_typed_length_getter(object, index))
-        return false;
+        return get_export(object, index, value);
     *value = js_int32(receiver->u.array.count);
     return true;
 }
@@ -116,15 +129,18 @@ ALWAYS_INLINE JSAtom as_atom(JSRuntime *rt, JSValue value)
     return JS_ATOM_NULL;
 }
 
-/* The place of `target[name]`, if that is an own value with the given flags. It may be an element of a sparse array. */
+/* The place of an own value with the given flags, or NULL. */
+ALWAYS_INLINE JSValue *own_field(JSRuntime *rt, JSObject *object, JSAtom atom, int flags)
+{
+    int index = find_own(object, key_of(rt, atom));
+    return is_data(object, index, flags) ? &object->prop[index].u.value : NULL;
+}
+
+/* The same for `target[name]`. It may be an element of a sparse array. */
 ALWAYS_INLINE JSValue *own_place(JSRuntime *rt, JSValue target, JSValue name, int flags)
 {
     JSAtom atom = TAG(target) == JS_TAG_OBJECT ? as_atom(rt, name) : JS_ATOM_NULL;
-    if (atom == JS_ATOM_NULL)
-        return NULL;
-    JSObject *object = JS_VALUE_GET_OBJ(target);
-    int index = find_own(object, key_of(rt, atom));
-    return is_data(object, index, flags) ? &object->prop[index].u.value : NULL;
+    return atom == JS_ATOM_NULL ? NULL : own_field(rt, JS_VALUE_GET_OBJ(target), atom, flags);
 }
 
 /* `instanceof`, for a function that inherits Symbol.hasInstance from Function.prototype, where it cannot change. */
@@ -139,13 +155,13 @@ ALWAYS_INLINE bool is_instance(JSContext *ctx, JSValue value, JSValue constructo
     *holds = false;
     if (TAG(value) != JS_TAG_OBJECT)
         return !JS_IsUninitialized(value);
-    int index = find_own(function, key_of(ctx->rt, JS_ATOM_prototype));
-    if (!is_data(function, index, 0) || TAG(function->prop[index].u.value) != JS_TAG_OBJECT)
+    JSValue *prototype = own_field(ctx->rt, function, JS_ATOM_prototype, 0);
+    if (!prototype || TAG(*prototype) != JS_TAG_OBJECT)
         return false;
     TWICE(TWICE({
         if (!object->shape->proto)
             return object->class_id != JS_CLASS_PROXY;
-        if ((object = object->shape->proto) == JS_VALUE_GET_OBJ(function->prop[index].u.value))
+        if ((object = object->shape->proto) == JS_VALUE_GET_OBJ(*prototype))
             return *holds = true;
     }))
     return false;

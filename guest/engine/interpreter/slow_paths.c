@@ -1,9 +1,11 @@
 /* What the loop hands over: cases that need a call, and failing those, the stock interpreter. Each function returns
    the instruction to go on with, or NULL once the function has ended with `frame->result`. */
 
-static const Instruction *hand_to_stock(Frame *frame, uint8_t *pc, JSValue *sp, bool throwing)
+static const Instruction *hand_to_stock(Frame *frame, const Instruction *ip, JSValue *sp, bool throwing)
 {
-    frame->stack->cur_pc = pc;
+    JSValue *variables = (JSValue *)frame->slots;
+    copy_aliases(ip, variables, variables + frame->function->var_count, 1);
+    frame->stack->cur_pc = throwing ? ip->error_pc : ip->pc;
     frame->sp = sp;
     frame->throwing = throwing;
     frame->next = NULL;
@@ -14,13 +16,13 @@ static const Instruction *hand_to_stock(Frame *frame, uint8_t *pc, JSValue *sp, 
 
 static const Instruction *run_as_stock(Frame *frame, const Instruction *ip)
 {
-    return hand_to_stock(frame, ip->pc, (JSValue *)(frame->slots + ip->top), false);
+    return hand_to_stock(frame, ip, (JSValue *)(frame->slots + ip->top), false);
 }
 
 /* Unwinds the stack below `sp` for the pending exception. */
 static const Instruction *throw_at(Frame *frame, const Instruction *ip, JSValue *sp)
 {
-    return hand_to_stock(frame, ip->error_pc, sp, true);
+    return hand_to_stock(frame, ip, sp, true);
 }
 
 /* Ends an instruction that has only borrowed its operands. It takes the value, unless the instruction has no result. */
@@ -42,7 +44,7 @@ ALWAYS_INLINE const Instruction *finish(Frame *frame, const Instruction *ip, JSV
         set_value(frame->function->realm, &SLOT(ip->result), value);
     else if (has_result)
         SLOT(ip->result) = value;
-    return ip + 1;
+    return ip->next;
 }
 
 static const Instruction *finish_condition(Frame *frame, const Instruction *ip, bool condition)
@@ -170,8 +172,8 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
         break;
     case OP_rest: value = js_create_array(ctx, max_int(frame->argc - operand, 0), frame->argv + operand); break;
     case OP_set_name:
-        return JS_DefineObjectName(ctx, sp[-1], operand, JS_PROP_CONFIGURABLE) < 0 ? throw_at(frame, ip, sp) : ip + 1;
-    case OP_in: return js_operator_in(ctx, sp) ? throw_at(frame, ip, sp) : ip + 1;
+        return JS_DefineObjectName(ctx, sp[-1], operand, JS_PROP_CONFIGURABLE) < 0 ? throw_at(frame, ip, sp) : ip->next;
+    case OP_in: return js_operator_in(ctx, sp) ? throw_at(frame, ip, sp) : ip->next;
     case OP_call_constructor:
         sp -= operand + 2;
         value = construct(ctx, sp[0], sp[1], operand, sp + 2);
@@ -189,20 +191,20 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
         if (!JS_IsUndefined(sp[-3]) && JS_IteratorClose(ctx, sp[-3], false))
             return throw_at(frame, ip, sp - 2);
         release(ctx->rt, sp[-3]);
-        return ip + 1;
+        return ip->next;
     case OP_define_field:
         if (JS_DefinePropertyValue(ctx, sp[-2], operand, sp[-1], JS_PROP_C_W_E | JS_PROP_THROW) < 0)
             return throw_at(frame, ip, sp - 1);
-        return ip + 1;
+        return ip->next;
     case OP_define_array_el:
         if (JS_DefinePropertyValueValue(ctx, sp[-3], js_dup(sp[-2]), sp[-1], JS_PROP_C_W_E | JS_PROP_THROW) < 0)
             return throw_at(frame, ip, sp - 1);
-        return ip + 1;
+        return ip->next;
     case OP_append:
         if (js_append_enumerate(ctx, sp))
             return throw_at(frame, ip, sp);
         release(ctx->rt, sp[-1]);
-        return ip + 1;
+        return ip->next;
     case OP_apply:
         sp -= 3;
         value = js_function_apply(ctx, sp[0], 2, vc(sp + 1), operand);
@@ -212,21 +214,21 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
     case OP_copy_data_properties: /* the operand holds the depths of the target, the source and the excluded keys */
         if (JS_CopyDataProperties(ctx, sp[-1 - (operand & 3)], sp[-1 - (operand >> 2 & 7)], sp[-1 - (operand >> 5)], 0))
             return throw_at(frame, ip, sp);
-        return ip + 1;
-    case OP_for_in_next: return js_for_in_next(ctx, sp) ? throw_at(frame, ip, sp) : ip + 1;
+        return ip->next;
+    case OP_for_in_next: return js_for_in_next(ctx, sp) ? throw_at(frame, ip, sp) : ip->next;
     case OP_regexp:
         sp -= 2;
         value = js_regexp_constructor_internal(ctx, JS_UNDEFINED, sp[0], sp[1]);
         break;
-    case OP_close_loc: close_lexical_var(ctx, b, frame->stack, operand); return ip + 1;
+    case OP_close_loc: close_lexical_var(ctx, b, frame->stack, operand); return ip->next;
     default:
         assert(ip->c == OP_check_ctor);
-        return JS_IsUndefined(frame->new_target) ? run_as_stock(frame, ip) : ip + 1;
+        return JS_IsUndefined(frame->new_target) ? run_as_stock(frame, ip) : ip->next;
     }
     if (JS_IsException(value))
         return throw_at(frame, ip, sp);
     *sp = value;
-    return ip + 1;
+    return ip->next;
 }
 
 ALWAYS_INLINE const Instruction *run_slowly(Frame *frame, const Instruction *ip)

@@ -7,6 +7,7 @@ typedef struct {
     JSFunctionBytecode *b;
     const Step *step; /* the next to be taken */
     Instruction *out;
+    uint8_t aliases[ALIASES];
 } Translator;
 
 typedef struct {
@@ -15,32 +16,18 @@ typedef struct {
     const JSValue *constant;
 } Operand;
 
-static bool is(const Step *step, int opcode) { return step->opcode == opcode && !step->is_target; }
-
 static bool is_assignment(const Step *step) { return is(step, OP_put_loc) || is(step, OP_put_loc_check); }
 
 static int32_t stack_slot(Translator *t, int depth) { return (t->b->var_count + depth) * VALUE_SIZE; }
 
-static bool mentions_variable(const Step *step, int index)
+/* The value at a depth of the stack, which an instruction is about to consume. */
+static Operand take_operand(Translator *t, int depth)
 {
-    int format = short_opcode_info(step->opcode).fmt;
-    return step->opcode == OP_get_loc0_loc1 ||
-           ((format == OP_FMT_loc || format == OP_FMT_loc8) && step->operand == index);
-}
-
-/* Whether a variable is sure to be assigned before anything could see that it was cleared. */
-static bool is_needless_clear(Translator *t, const Step *clear)
-{
-    if (clear->opcode != OP_set_loc_uninitialized || !t->b->vardefs)
-        return false;
-    JSVarDef *variable = &t->b->vardefs[t->b->arg_count + clear->operand];
-    if (variable->is_captured || variable->var_kind != JS_VAR_NORMAL)
-        return false;
-    for (const Step *step = clear + 1; step < clear + 100 && step->opcode && !step->is_target; step++) {
-        if (mentions_variable(step, clear->operand) || has_target(step->opcode))
-            return step->opcode == OP_put_loc;
-    }
-    return false;
+    if (depth >= ALIASES || !t->aliases[depth])
+        return (Operand){stack_slot(t, depth), true};
+    int index = VARIABLE_OF(t->aliases[depth]);
+    t->aliases[depth] = 0;
+    return (Operand){index * VALUE_SIZE};
 }
 
 static void set_b(Instruction *out, Operand operand)
@@ -58,16 +45,20 @@ static void set_a(Instruction *out, Operand operand)
     out->flags |= operand.owned ? OWNS_A : 0;
 }
 
-/* Takes `x = result`, if it comes next. A statement assigns a copy, and drops the original. */
+/* Takes `x = result`, if it comes next. Where a copy is assigned, the original is dropped or becomes an alias. */
 static bool take_assignment(Translator *t, bool may_check)
 {
-    bool copies = is(t->step, OP_dup) && is(t->step + 2, OP_drop);
-    const Step *put = t->step + copies;
-    if (!is_assignment(put) || (put->opcode == OP_put_loc_check && !may_check))
+    const Step *put = t->step + is(t->step, OP_dup);
+    bool copies = put != t->step || is(put, OP_set_loc), drops = copies && is(put + 1, OP_drop);
+    int depth = t->step->depth - 1;
+    if (!(is_assignment(put) || is(t->step, OP_set_loc)) || (put->opcode == OP_put_loc_check && !may_check) ||
+        (copies && !drops && !can_alias(t->b, put, depth)))
         return false;
+    if (copies && !drops)
+        t->aliases[depth] = ALIAS_OF(put->operand);
     t->out->flags |= TO_VARIABLE | (put->opcode == OP_put_loc_check ? CHECKED : 0);
     t->out->result = put->operand * VALUE_SIZE;
-    t->step = put + 1 + copies;
+    t->step = put + 1 + drops;
     return true;
 }
 
@@ -80,6 +71,30 @@ static void take_branch(Translator *t)
     t->out->if_true = taken_if_true ? taken : not_taken;
     t->out->if_false = taken_if_true ? not_taken : taken;
     t->out->flags = (t->out->flags & ~INVERTED) | BRANCHES;
+}
+
+/* Takes `=== "name"` or the like, if it comes next, and makes DO_TYPE_OF a condition. */
+static bool take_type_name(Translator *t)
+{
+    const Step *name = t->step, *test = name + 1;
+    bool differs = is(test, OP_neq) || is(test, OP_strict_neq);
+    if (!is(name, OP_push_const) || *name->pc != OP_push_atom_value ||
+        !(differs || is(test, OP_eq) || is(test, OP_strict_eq)))
+        return false;
+    t->out->operation = DO_HAS_TYPE;
+    t->out->c = name->operand;
+    t->out->flags |= differs ? INVERTED : 0;
+    t->step += 2;
+    return true;
+}
+
+static void translate_short_circuit(Translator *t)
+{
+    t->out->operation = DO_SHORT_CIRCUIT;
+    t->out->a = stack_slot(t, t->step->depth - 1);
+    t->out->c = (++t->step)->opcode == OP_if_true;
+    take_branch(t);
+    *(t->out->c ? &t->out->if_false : &t->out->if_true) = (const void *)(++t->step)->pc;
 }
 
 /* Counts the values that the next steps push with no work, and leaves `*after` past them. */
@@ -95,6 +110,8 @@ static int read_operands(Translator *t, Operand operands[3], const Step **after)
     for (; count < 3 && (step == t->step || !step->is_target); step++) {
         if (step->opcode == OP_get_loc)
             operands[count++] = (Operand){step->operand * VALUE_SIZE};
+        else if (step->opcode == OP_get_loc0_loc1 && !count)
+            operands[count++] = (Operand){0}, operands[count++] = (Operand){VALUE_SIZE};
         else if (step->opcode == OP_push_const)
             operands[count++] = (Operand){.constant = &step->constant};
         else
@@ -104,28 +121,76 @@ static int read_operands(Translator *t, Operand operands[3], const Step **after)
     return count;
 }
 
-/* `i++` and the like, as a statement on a variable. */
+/* `i++` or `i--` on a variable, whose old value is then on the stack. */
+static bool is_postfix(const Step *step)
+{
+    return step->opcode == OP_get_loc && (is(step + 1, OP_post_inc) || is(step + 1, OP_post_dec)) &&
+           is_assignment(step + 2) && step[2].operand == step->operand;
+}
+
+/* `i++` and the like, on a variable. */
 static bool translate_update(Translator *t)
 {
     const Step *step = t->step;
-    int32_t variable = step->operand * VALUE_SIZE;
-    bool is_postfix = step->opcode == OP_get_loc && (is(step + 1, OP_post_inc) || is(step + 1, OP_post_dec)) &&
-                      is_assignment(step + 2) && step[2].operand == step->operand && is(step + 3, OP_drop);
+    Instruction *out = t->out;
+    bool postfix = is_postfix(step), keeps = postfix && !is(step + 3, OP_drop);
     if (step->opcode == OP_add_loc) {
-        t->out->operation = DO_ADD;
-        set_b(t->out, (Operand){stack_slot(t, step->depth - 1), true});
-    } else if (is_postfix || step->opcode == OP_inc_loc || step->opcode == OP_dec_loc) {
-        bool increments = step[is_postfix].opcode == OP_post_inc || step->opcode == OP_inc_loc;
-        JSValue amount = js_int32(increments ? -1 : 1);
-        t->out->operation = DO_SUBTRACT;
-        set_b(t->out, (Operand){.constant = &amount});
+        out->operation = DO_ADD;
+        set_b(out, take_operand(t, step->depth - 1));
+    } else if (postfix || step->opcode == OP_inc_loc || step->opcode == OP_dec_loc) {
+        bool increments = step[postfix].opcode == OP_post_inc || step->opcode == OP_inc_loc;
+        JSValue amount = js_int32(increments == keeps ? 1 : -1);
+        out->operation = keeps ? DO_POST_ADD : DO_SUBTRACT;
+        set_b(out, (Operand){.constant = &amount});
     } else {
         return false;
     }
-    t->out->a = t->out->result = variable;
-    t->out->flags |= TO_VARIABLE;
-    t->step += is_postfix ? 4 : 1;
+    out->a = out->c = step->operand * VALUE_SIZE;
+    out->result = keeps ? stack_slot(t, step->depth) : out->a;
+    out->flags |= keeps ? 0 : TO_VARIABLE;
+    t->step += postfix ? 4 - keeps : 1;
     return true;
+}
+
+static bool takes_b_last(const Rule *rule)
+{
+    return rule->inputs > 1 || rule->operation == DO_RETURN || rule->operation == DO_PUT_OUTER;
+}
+
+static bool can_take(const Step *work, const Operand *operands, int count)
+{
+    const Rule *rule = &rules[work->opcode];
+    if (rule->operation == DO_CALL)
+        return count == 1 && work->operand && !work->is_target &&
+               (work[-1].opcode == OP_push_const || (work[-1].opcode == OP_get_loc && is_set(work - 1)));
+    for (int i = 0; i < count; i++)
+        if (operands[i].constant && (i < count - 1 || !takes_b_last(rule)))
+            return false;
+    return count <= rule->inputs && !work->is_target;
+}
+
+/* Whether the next step pushes a value that no instruction can take in. */
+static bool is_lone_push(Translator *t)
+{
+    Operand pushed[3];
+    const Step *work;
+    int count = read_operands(t, pushed, &work);
+    return count && !can_take(work, pushed, count) && !is_postfix(t->step);
+}
+
+static bool pushes_alias(Translator *t)
+{
+    return t->step->opcode == OP_get_loc && is_set(t->step) && is_lone_push(t) &&
+           can_alias(t->b, t->step, t->step->depth);
+}
+
+/* Whether the next step pushes a variable, and the one after it would be a move too. */
+static bool pushes_two(Translator *t)
+{
+    Translator second = *t;
+    second.step++;
+    return t->step->opcode == OP_get_loc && (is(second.step, OP_get_loc) || is(second.step, OP_push_const)) &&
+           is_lone_push(&second) && !pushes_alias(&second);
 }
 
 /* A push or an assignment that no other instruction took in. */
@@ -140,7 +205,18 @@ static bool translate_move(Translator *t, const Operand *pushed)
         out->result = step->operand * VALUE_SIZE;
         out->flags |= TO_VARIABLE | (step->opcode == OP_put_loc_check ? CHECKED : 0);
         t->step++;
-    } else if (pushed && step->opcode != OP_dup2) {
+    } else if (step->opcode == OP_catch) {
+        JSValue handler = JS_NewCatchOffset(t->ctx, t->step++->operand);
+        set_b(out, (Operand){.constant = &handler});
+        out->result = stack_slot(t, step->depth);
+    } else if (step->opcode == OP_dup2 || step->opcode == OP_get_loc0_loc1 || (pushed && pushes_two(t))) {
+        set_a(out, pushed[0]);
+        set_b(out, pushed[1]);
+        out->result = stack_slot(t, step->depth);
+        out->operation = DO_MOVE_TWO;
+        t->step += step->opcode == OP_get_loc ? 2 : 1;
+        return true;
+    } else if (pushed) {
         set_b(out, *pushed);
         out->result = stack_slot(t, step->depth);
         t->step++;
@@ -153,20 +229,6 @@ static bool translate_move(Translator *t, const Operand *pushed)
     }
     out->operation = DO_MOVE;
     return true;
-}
-
-static bool takes_b_last(const Rule *rule)
-{
-    return rule->inputs > 1 || rule->operation == DO_RETURN || rule->operation == DO_PUT_OUTER;
-}
-
-static bool can_take(const Step *work, const Operand *operands, int count)
-{
-    const Rule *rule = &rules[work->opcode];
-    for (int i = 0; i < count; i++)
-        if (operands[i].constant && (i < count - 1 || !takes_b_last(rule)))
-            return false;
-    return count <= rule->inputs && !work->is_target;
 }
 
 ALWAYS_INLINE Key key_of(JSRuntime *rt, JSAtom atom)
@@ -192,7 +254,7 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
     int base = work->depth - rule->inputs, on_stack = rule->inputs - pushed_count;
     Operand inputs[3];
     for (int i = 0; i < rule->inputs; i++)
-        inputs[i] = i < on_stack ? (Operand){stack_slot(t, base + i), true} : pushed[i - on_stack];
+        inputs[i] = i < on_stack ? take_operand(t, base + i) : pushed[i - on_stack];
 
     out->operation = rule->operation;
     out->flags = rule->flags;
@@ -227,7 +289,15 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
     case DO_PUT_OUTER:
     case DO_SET_OUTER: out->c = work->operand; break;
     case DO_CLEAR: out->result = work->operand * VALUE_SIZE; break;
+    case DO_POST_ADD:
+        out->a = out->result = stack_slot(t, work->depth - 1);
+        out->c = out->a + VALUE_SIZE;
+        break;
     case DO_CALL:
+        if (pushed_count) {
+            set_b(out, *pushed);
+            out->flags |= PUSHES_B;
+        }
         out->c = work->operand;
         out->a = stack_slot(t, work->depth - work->operand - 1);
         out->result = out->a - (rule->flags & HAS_RECEIVER ? VALUE_SIZE : 0);
@@ -247,10 +317,11 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
         break;
     }
 
-    if (work->opcode == OP_if_false || work->opcode == OP_if_true) {
+    bool is_condition = rule->result == CONDITION || (rule->operation == DO_TYPE_OF && take_type_name(t));
+    if (is_branch(work)) {
         t->step--;
         take_branch(t);
-    } else if (rule->result == CONDITION && (is(t->step, OP_if_false) || is(t->step, OP_if_true))) {
+    } else if (is_condition && is_branch(t->step) && !t->step->is_target) {
         take_branch(t);
     } else if (rule->result != NO_RESULT && rule->operation != DO_NEXT_ITEM) {
         /* A call has its effects before the variable could be checked. */
@@ -261,24 +332,36 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
     }
 }
 
+/* Passes a step that needs no instruction, if that is next. */
+static bool skip_step(Translator *t)
+{
+    if (t->step->depth != UNREACHABLE && pushes_alias(t))
+        t->aliases[t->step->depth] = ALIAS_OF(t->step->operand);
+    else if (t->step->opcode != OP_nop)
+        return false;
+    t->step++;
+    return true;
+}
+
+/* Leaves `t->out` past the instructions that it made: at most two. */
 static void translate_next(Translator *t)
 {
     *t->out = (Instruction){DO_STOCK, .pc = t->step->pc, .top = stack_slot(t, t->step->depth)};
-    if (t->step->depth == UNREACHABLE) {
-        t->step++;
-        return;
-    }
-    while (is_needless_clear(t, t->step))
-        t->step++;
+    memcpy(t->out->aliases, t->aliases, ALIASES);
     Operand pushed[3];
     const Step *work;
     int count = read_operands(t, pushed, &work);
-    if (translate_update(t)) {
+    if (t->step->depth == UNREACHABLE) {
+        t->step++;
+    } else if (translate_update(t)) {
         t->out->error_pc = t->step->pc;
+    } else if (is_short_circuit(t->step)) {
+        translate_short_circuit(t);
     } else if (count && can_take(work, pushed, count)) {
         t->step = work;
         translate_work(t, pushed, count);
     } else if (!translate_move(t, count ? pushed : NULL)) {
         translate_work(t, NULL, 0);
     }
+    t->out++;
 }

@@ -11,7 +11,7 @@
 #define FOR_SMALL_FRAME(i, count, statement)                                                                           \
     do {                                                                                                               \
         int i = 0;                                                                                                     \
-        THRICE(THRICE(if (i == (count)) break; statement; i++;))                                                       \
+        TWICE(TWICE(TWICE(TWICE(if (i == (count)) break; statement; i++;))))                                           \
     } while (0)
 
 ALWAYS_INLINE void release(JSRuntime *rt, JSValue value)

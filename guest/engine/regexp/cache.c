@@ -44,7 +44,9 @@ static int search_text(JSContext *ctx, uint8_t **captures, JSString *program, JS
     }
     if (found == DECLINED) {
         found = lre_exec(captures, str8(program), characters, from, text->len, text->is_wide_char, ctx);
-        int reached = found == 1 ? (captures[1] - characters) >> text->is_wide_char : lre_get_flags(str8(program)) & LRE_FLAG_STICKY ? from : text->len;
+        int reached = found == 1 ? (captures[1] - characters) >> text->is_wide_char
+                      : lre_get_flags(str8(program)) & LRE_FLAG_STICKY ? from
+                                                                       : text->len;
         warm_pattern(ctx, hot, program, SEARCH_HEAT + reached - from);
     }
     if (found == 1)
@@ -56,8 +58,8 @@ static int search_text(JSContext *ctx, uint8_t **captures, JSString *program, JS
 static Compiled *compiled_slot(JSRuntime *rt, JSValueConst source, int flags)
 {
     JSString *text = JS_VALUE_GET_STRING(source);
-    if (!FAST_PATHS || JS_VALUE_GET_TAG(source) != JS_TAG_STRING || text->kind != JS_STRING_KIND_NORMAL ||
-        !text->len || text->len > KEPT_SOURCE_MAX)
+    if (!FAST_PATHS || JS_VALUE_GET_TAG(source) != JS_TAG_STRING || text->kind != JS_STRING_KIND_NORMAL || !text->len ||
+        text->len > KEPT_SOURCE_MAX)
         return NULL;
     uint32_t hash = hash32(text->len + (flags << 10) + (string_get(text, text->len / 2) << 20));
     return &rt->engine.compiled[(hash >> 20) % COMPILED_PATTERNS];

@@ -15,24 +15,31 @@ typedef struct {
 #define REMEMBER(...)                                                                                                  \
     do {                                                                                                               \
         if (unlikely(top == choices + CHOICES_MAX))                                                                    \
-            return DECLINED;                                                                                   \
+            return DECLINED;                                                                                           \
         *top++ = (Choice){__VA_ARGS__};                                                                                \
     } while (0)
 
 ALWAYS_INLINE uint32_t unit_at(const uint8_t *at, int wide) { return wide ? get_u16(at) : *at; }
 
 /* The member of a set that stands for a character. */
-ALWAYS_INLINE uint32_t member_at(const uint8_t *at, int wide) { return unit_at(at, wide) < EDGE ? unit_at(at, wide) : WIDE; }
+ALWAYS_INLINE uint32_t member_at(const uint8_t *at, int wide)
+{
+    return unit_at(at, wide) < EDGE ? unit_at(at, wide) : WIDE;
+}
 
 #define AHEAD_OF(at) ((at) < end ? member_at(at, wide) : EDGE)
 
 ALWAYS_INLINE bool takes(const Node *node, const uint8_t *at, int wide)
 {
     uint32_t c = unit_at(at, wide);
-    return likely(c < EDGE) ? has(&node->accepts, c) : has(&node->accepts, WIDE) && accepts(node->test, c, false) != node->inverts;
+    return likely(c < EDGE) ? has(&node->accepts, c)
+                            : has(&node->accepts, WIDE) && accepts(node->test, c, false) != node->inverts;
 }
 
-ALWAYS_INLINE bool is_word_at(const uint8_t *at, int wide) { return unit_at(at, wide) < EDGE && lre_is_word_byte(unit_at(at, wide)); }
+ALWAYS_INLINE bool is_word_at(const uint8_t *at, int wide)
+{
+    return unit_at(at, wide) < EDGE && lre_is_word_byte(unit_at(at, wide));
+}
 
 /* The first place from `at` where a match could start, or else the end. */
 ALWAYS_INLINE const uint8_t *skip_to_start(const Pattern *pattern, const uint8_t *at, const uint8_t *end, int wide)
@@ -49,7 +56,7 @@ ALWAYS_INLINE const uint8_t *skip_to_start(const Pattern *pattern, const uint8_t
 
 /* Leaves the captures as they were unless it gives 1 or DECLINED. */
 ALWAYS_INLINE int match_at(const Node *node, uint8_t **captures, const uint8_t *text, const uint8_t *at,
-                              const uint8_t *end, int wide)
+                           const uint8_t *end, int wide)
 {
     const int step = 1 << wide;
     Choice choices[CHOICES_MAX], *top = choices;
@@ -81,7 +88,8 @@ ALWAYS_INLINE int match_at(const Node *node, uint8_t **captures, const uint8_t *
                 break;
             continue;
         case BOUNDARY:
-            if (((at > text && is_word_at(at - step, wide)) != (at < end && is_word_at(at, wide))) != node->wants_boundary)
+            if (((at > text && is_word_at(at - step, wide)) != (at < end && is_word_at(at, wide))) !=
+                node->wants_boundary)
                 break;
             continue;
         case SPLIT:
@@ -97,9 +105,8 @@ ALWAYS_INLINE int match_at(const Node *node, uint8_t **captures, const uint8_t *
             captures[node->slot] = (uint8_t *)at;
             continue;
         case RESET:
-            NOT_VECTORIZED for (uint8_t **slot = captures + node->least; slot <= captures + node->most; *slot++ = NULL)
-                if (*slot)
-                    REMEMBER(NULL, *slot, .slot = slot);
+            NOT_VECTORIZED for (uint8_t **slot = captures + node->least; slot <= captures + node->most;
+                                *slot++ = NULL) if (*slot) REMEMBER(NULL, *slot, .slot = slot);
             continue;
         case ADVANCED:
             if (captures[node->slot] == at)
@@ -137,17 +144,20 @@ ALWAYS_INLINE int match_at(const Node *node, uint8_t **captures, const uint8_t *
     }
 }
 
-static no_inline int match_narrow_at(const Node *node, uint8_t **captures, const uint8_t *text, const uint8_t *at, const uint8_t *end)
+static no_inline int match_narrow_at(const Node *node, uint8_t **captures, const uint8_t *text, const uint8_t *at,
+                                     const uint8_t *end)
 {
     return match_at(node, captures, text, at, end, 0);
 }
 
-static no_inline int match_wide_at(const Node *node, uint8_t **captures, const uint8_t *text, const uint8_t *at, const uint8_t *end)
+static no_inline int match_wide_at(const Node *node, uint8_t **captures, const uint8_t *text, const uint8_t *at,
+                                   const uint8_t *end)
 {
     return match_at(node, captures, text, at, end, 1);
 }
 
-ALWAYS_INLINE int find_match(const Pattern *pattern, uint8_t **captures, const uint8_t *text, int from, int length, int wide)
+ALWAYS_INLINE int find_match(const Pattern *pattern, uint8_t **captures, const uint8_t *text, int from, int length,
+                             int wide)
 {
     NOT_VECTORIZED for (int i = 0; i < pattern->capture_slots; i++)
         ((uint8_t *volatile *)captures)[i] = NULL; /* volatile, or it becomes a call of memset */
@@ -157,7 +167,9 @@ ALWAYS_INLINE int find_match(const Pattern *pattern, uint8_t **captures, const u
         if (at > text && !pattern->is_sticky)
             at = skip_to_start(pattern, at, end, wide);
         captures[0] = (uint8_t *)at;
-        int found = has(&pattern->nodes->first, AHEAD_OF(at)) ? (wide ? match_wide_at : match_narrow_at)(pattern->nodes, captures, text, at, end) : 0;
+        int found = has(&pattern->nodes->first, AHEAD_OF(at))
+                        ? (wide ? match_wide_at : match_narrow_at)(pattern->nodes, captures, text, at, end)
+                        : 0;
         if (found || pattern->is_sticky)
             return found;
     }

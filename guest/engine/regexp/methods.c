@@ -169,7 +169,8 @@ static bool exec_quickly(JSContext *ctx, JSValueConst regexp, JSValueConst text,
                                               {.u.value = js_int32(capture_index(&matcher, 0))},
                                               {.u.value = js_dup(text)},
                                               {.u.value = JS_UNDEFINED}};
-    *result = JS_NewObjectFromShape(ctx, js_dup_shape(ctx->regexp_result_shape), JS_CLASS_ARRAY, length_index_input_groups);
+    *result =
+        JS_NewObjectFromShape(ctx, js_dup_shape(ctx->regexp_result_shape), JS_CLASS_ARRAY, length_index_input_groups);
     JSObject *array = JS_VALUE_GET_OBJ(*result);
     if (!JS_IsException(*result) && expand_fast_array(ctx, array, matcher.groups))
         set_value(ctx, result, JS_EXCEPTION);
