@@ -60,7 +60,7 @@ const statement = () =>
     () => `{ const [p, q = 1] = ${variable()}, { x } = ${variable()}; log.push(p, q, x); }`,
     () => `{ const { x, ...rest } = ${variable()}; for (const key in rest) log.push(key, rest[key]); }`,
     () => `{ const named = (p, q) => ${atom()}; log.push(named.name, named.length, Reflect.ownKeys(named), named()); }`,
-    () => `switch (${atom()}) { case 1: let s = ${atom()}; case 0: log.push(s); }`,
+    () => `switch (${atom()}) { case 1: let s = ${atom()}; case 0: log.push(${pick(["s", `s = ${atom()}`, "s++", "s + first(1)"])}); }`,
     () => `for (let turn = 0; turn < 2; turn++) { if (turn && ${atom()}) log.push(k + first(1)); let k = ${atom()}; log.push(k - first(k)); }`,
     () => `try { let k = ${atom()}; v = k + (${expression(1)}); } finally { log.push(v + first(l)); }`,
     () => `log.push((() => ${expression(1)})());`,

@@ -2,6 +2,10 @@
 
 #define UNREACHABLE 0xffff
 
+/* A bit for each of the first variables. */
+#define VARIABLES_FOLLOWED 128
+typedef unsigned _BitInt(VARIABLES_FOLLOWED) Variables;
+
 typedef struct {
     uint8_t opcode;
     bool is_target;  /* of a jump or a handler */
@@ -10,7 +14,7 @@ typedef struct {
     int32_t offset;
     uint8_t *pc;
     JSValue constant; /* borrowed from the function */
-    uint64_t unset;   /* the variables that may not be initialized before it */
+    Variables unset;  /* the variables that may not be initialized before it */
 } Step;
 
 static int32_t decode_operand(const uint8_t *pc, int offset)

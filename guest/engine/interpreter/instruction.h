@@ -98,8 +98,9 @@ enum {
     OWNS_A = 1,
     OWNS_B = 2,
     OWNS_C = 4,
-    /* The result replaces a variable's value, which with CHECKED must have been initialized. */
+    /* The result replaces a variable's value. */
     TO_VARIABLE = 8,
+    /* DO_MOVE or DO_PUT_OUTER needs its variable to have been initialized. */
     CHECKED = 16,
     /* The result is a condition, which picks the next instruction or else may be inverted. */
     BRANCHES = 32,

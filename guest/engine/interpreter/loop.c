@@ -35,7 +35,6 @@
 
 #define REALM (frame->function->realm)
 #define TOP(depth) SLOT(ip->top - (depth) * VALUE_SIZE)
-#define CANNOT_ASSIGN (unlikely(ip->flags & CHECKED) && JS_IsUninitialized(SLOT(ip->result)))
 
 /* Returns the instruction that it cannot run, or NULL when a frame that C called has ended. It updates `*current`. */
 static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, const Instruction *ip)
@@ -56,7 +55,8 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         switch ((Operation)ip->operation) {
         case DO_MOVE:
             value = OPERAND_B;
-            if (unlikely(JS_IsUninitialized(value)) || CANNOT_ASSIGN)
+            if (unlikely(JS_IsUninitialized(value)) ||
+                (unlikely(ip->flags & CHECKED) && JS_IsUninitialized(SLOT(ip->result))))
                 goto slow;
             if (!(ip->flags & OWNS_B))
                 js_dup(value);
@@ -135,7 +135,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             condition = true;
             goto condition_on_both;
         case DO_TEST:
-            if (!as_boolean(SLOT(ip->a), &condition) || CANNOT_ASSIGN)
+            if (!as_boolean(SLOT(ip->a), &condition))
                 goto slow;
             goto condition_on_a;
         case DO_SHORT_CIRCUIT:
@@ -146,13 +146,13 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             goto plain_condition;
         case DO_HAS_TAG:
             i = TAG(SLOT(ip->a));
-            if (i == JS_TAG_UNINITIALIZED || CANNOT_ASSIGN)
+            if (i == JS_TAG_UNINITIALIZED)
                 goto slow;
             condition = i < 8 && (ip->c >> i & 1);
             goto condition_on_a;
         case DO_HAS_TYPE:
         case DO_TYPE_OF:
-            if ((i = type_name(rt, SLOT(ip->a))) == JS_ATOM_NULL || CANNOT_ASSIGN)
+            if ((i = type_name(rt, SLOT(ip->a))) == JS_ATOM_NULL)
                 goto slow;
             condition = i == ip->c;
             if (ip->operation == DO_HAS_TYPE)
@@ -162,7 +162,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
 
         case DO_GET_OUTER:
             value = *frame->outer[ip->c]->pvalue;
-            if (unlikely(JS_IsUninitialized(value)) || CANNOT_ASSIGN)
+            if (unlikely(JS_IsUninitialized(value)))
                 goto slow;
             js_dup(value);
             goto owned_result;
@@ -178,28 +178,28 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             value = frame->receiver;
             if (TAG(value) != JS_TAG_OBJECT)
                 goto slow;
-            goto borrowed_result;
+            goto read_from_a;
         case DO_GET_GLOBAL:
             object = JS_VALUE_GET_OBJ(REALM->global_obj);
             if (find_own(JS_VALUE_GET_OBJ(REALM->global_var_obj), ip->key) != NOT_FOUND ||
                 !is_data(object, index = find_own_again(object, ip), 0))
                 goto slow;
             value = object->prop[index].u.value;
-            goto borrowed_result;
+            goto read_from_a;
 
         case DO_GET_LENGTH:
             a = SLOT(ip->a);
             object = JS_VALUE_GET_OBJ(a);
             if (TAG(a) == JS_TAG_OBJECT && object->class_id == JS_CLASS_ARRAY) {
                 value = object->prop[0].u.value;
-                goto borrowed_result;
+                goto read_from_a;
             } else if (TAG(a) == JS_TAG_OBJECT && is_typed_array(object->class_id) && has_usual_length(object, ip)) {
                 value = js_int32(object->u.array.count);
-                goto borrowed_result;
+                goto read_from_a;
             } else if (tag_is_string(TAG(a))) {
                 value =
                     js_int32(TAG(a) == JS_TAG_STRING ? JS_VALUE_GET_STRING(a)->len : JS_VALUE_GET_STRING_ROPE(a)->len);
-                goto borrowed_result;
+                goto read_from_a;
             }
             /* fall through */
         case DO_GET_FIELD:
@@ -211,7 +211,7 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
                 object = JS_VALUE_GET_OBJ(REALM->class_proto[JS_CLASS_STRING]);
             else
                 goto slow;
-            if (!get_field(object, ip, &value) || CANNOT_ASSIGN)
+            if (!get_field(object, ip, &value))
                 goto slow;
             if (ip->flags & HAS_RECEIVER)
                 SLOT(ip->c) = js_dup(a);
@@ -232,10 +232,10 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             } else {
                 goto slow;
             }
-            goto borrowed_result;
+            goto read_from_a;
         case DO_GET_PRIVATE:
         get_own:
-            if (!(place = own_place(rt, SLOT(ip->a), OPERAND_B, 0)) || CANNOT_ASSIGN)
+            if (!(place = own_place(rt, SLOT(ip->a), OPERAND_B, 0)))
                 goto slow;
             value = *place;
             if (ip->flags & OWNS_B)
@@ -364,8 +364,6 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
         continue;
 
     condition_on_both:
-        if (CANNOT_ASSIGN)
-            goto slow;
         if (ip->flags & OWNS_B)
             release_later(rt, OPERAND_B);
     condition_on_a:
@@ -388,20 +386,12 @@ static no_inline const Instruction *run_quickly(JSRuntime *rt, Frame **current, 
             goto slow;
         value = box_not_nan(x);
     plain_result: /* neither it nor an operand has references to count */
-        if (ip->flags & TO_VARIABLE) {
-            a = SLOT(ip->result);
-            if (unlikely(JS_VALUE_HAS_REF_COUNT(a)))
-                goto owned_result;
-            if (unlikely(JS_IsUninitialized(a)) && (ip->flags & CHECKED))
-                goto slow;
-        }
+        if ((ip->flags & TO_VARIABLE) && unlikely(JS_VALUE_HAS_REF_COUNT(SLOT(ip->result))))
+            goto owned_result;
         SLOT(ip->result) = value;
         ip = ip->next;
         continue;
 
-    borrowed_result:
-        if (CANNOT_ASSIGN)
-            goto slow;
     read_from_a:
         js_dup(value);
         if (ip->flags & OWNS_A)

@@ -8,8 +8,10 @@ static bool names_variable(const Step *step)
     return format == OP_FMT_loc || format == OP_FMT_loc8;
 }
 
-/* Only the first 64 variables are followed. */
-static uint64_t variable_bit(int index) { return index >= 0 && index < 64 ? 1ull << index : 0; }
+static Variables variable_bit(int index)
+{
+    return index >= 0 && index < VARIABLES_FOLLOWED ? (Variables)1 << index : 0;
+}
 
 static bool is_captured(JSFunctionBytecode *b, int index)
 {
@@ -17,7 +19,10 @@ static bool is_captured(JSFunctionBytecode *b, int index)
 }
 
 /* Whether a step's variable is sure to have been initialized. */
-static bool is_set(const Step *step) { return step->operand < 64 && !(step->unset & variable_bit(step->operand)); }
+static bool is_set(const Step *step)
+{
+    return step->operand < VARIABLES_FOLLOWED && !(step->unset & variable_bit(step->operand));
+}
 
 static Step *step_at(Step *steps, int count, int offset)
 {
@@ -36,7 +41,7 @@ static void find_unset_variables(Step *steps, int count)
     for (bool again = steps->unset; again;) {
         again = false;
         for (Step *step = steps; step < steps + count; step++) {
-            uint64_t unset = step->unset;
+            Variables unset = step->unset;
             if (step->opcode == OP_set_loc_uninitialized)
                 unset |= variable_bit(step->operand);
             else if (step->opcode == OP_put_loc || step->opcode == OP_set_loc)
@@ -55,7 +60,7 @@ static void find_unset_variables(Step *steps, int count)
 /* Drops the checks that cannot fail, and the clearing of any variable that is then never checked. */
 static void drop_checks(JSFunctionBytecode *b, Step *steps, int count)
 {
-    uint64_t checked = 0;
+    Variables checked = 0;
     for (Step *step = steps; step < steps + count; step++) {
         if (step->opcode == OP_get_loc0_loc1)
             checked |= step->unset & 3;
@@ -63,7 +68,7 @@ static void drop_checks(JSFunctionBytecode *b, Step *steps, int count)
             step->opcode = OP_put_loc;
         else if (names_variable(step) && step->opcode != OP_put_loc && step->opcode != OP_set_loc &&
                  step->opcode != OP_set_loc_uninitialized)
-            checked |= variable_bit(step->operand) & (step->opcode == OP_get_loc ? step->unset : UINT64_MAX);
+            checked |= variable_bit(step->operand) & (step->opcode == OP_get_loc ? step->unset : ~(Variables)0);
     }
     for (Step *step = steps; step < steps + count; step++)
         if (step->opcode == OP_set_loc_uninitialized && (variable_bit(step->operand) & ~checked) &&

@@ -167,6 +167,8 @@ static const Instruction *run_helper(Frame *frame, const Instruction *ip)
                                               min_int(frame->argc, b->arg_count));
         else if (operand == OP_SPECIAL_OBJECT_THIS_FUNC)
             value = js_dup(frame->stack->cur_func);
+        else if (operand == OP_SPECIAL_OBJECT_NEW_TARGET)
+            value = js_dup(frame->new_target);
         else
             return run_as_stock(frame, ip);
         break;
@@ -245,8 +247,7 @@ ALWAYS_INLINE const Instruction *run_slowly(Frame *frame, const Instruction *ip)
     }
     bool has_operands = (ip->operation >= DO_ADD && ip->operation <= DO_INSTANCE_OF) ||
                         (ip->operation >= DO_GET_FIELD && ip->operation <= DO_PUT_ELEMENT);
-    if (!has_operands || JS_IsUninitialized(OPERAND_B) ||
-        ((ip->flags & CHECKED) && JS_IsUninitialized(SLOT(ip->result))))
+    if (!has_operands || JS_IsUninitialized(OPERAND_B))
         return run_as_stock(frame, ip);
 
     JSValue a = SLOT(ip->a), b = OPERAND_B;

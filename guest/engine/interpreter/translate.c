@@ -16,8 +16,6 @@ typedef struct {
     const JSValue *constant;
 } Operand;
 
-static bool is_assignment(const Step *step) { return is(step, OP_put_loc) || is(step, OP_put_loc_check); }
-
 static int32_t stack_slot(Translator *t, int depth) { return (t->b->var_count + depth) * VALUE_SIZE; }
 
 /* The value at a depth of the stack, which an instruction is about to consume. */
@@ -46,17 +44,16 @@ static void set_a(Instruction *out, Operand operand)
 }
 
 /* Takes `x = result`, if it comes next. Where a copy is assigned, the original is dropped or becomes an alias. */
-static bool take_assignment(Translator *t, bool may_check)
+static bool take_assignment(Translator *t)
 {
     const Step *put = t->step + is(t->step, OP_dup);
     bool copies = put != t->step || is(put, OP_set_loc), drops = copies && is(put + 1, OP_drop);
     int depth = t->step->depth - 1;
-    if (!(is_assignment(put) || is(t->step, OP_set_loc)) || (put->opcode == OP_put_loc_check && !may_check) ||
-        (copies && !drops && !can_alias(t->b, put, depth)))
+    if (!(is(put, OP_put_loc) || is(t->step, OP_set_loc)) || (copies && !drops && !can_alias(t->b, put, depth)))
         return false;
     if (copies && !drops)
         t->aliases[depth] = ALIAS_OF(put->operand);
-    t->out->flags |= TO_VARIABLE | (put->opcode == OP_put_loc_check ? CHECKED : 0);
+    t->out->flags |= TO_VARIABLE;
     t->out->result = put->operand * VALUE_SIZE;
     t->step = put + 1 + drops;
     return true;
@@ -125,7 +122,7 @@ static int read_operands(Translator *t, Operand operands[3], const Step **after)
 static bool is_postfix(const Step *step)
 {
     return step->opcode == OP_get_loc && (is(step + 1, OP_post_inc) || is(step + 1, OP_post_dec)) &&
-           is_assignment(step + 2) && step[2].operand == step->operand;
+           is(step + 2, OP_put_loc) && step[2].operand == step->operand;
 }
 
 /* `i++` and the like, on a variable. */
@@ -220,7 +217,7 @@ static bool translate_move(Translator *t, const Operand *pushed)
         set_b(out, *pushed);
         out->result = stack_slot(t, step->depth);
         t->step++;
-        if (take_assignment(t, true) && step->opcode == OP_dup && is(t->step, OP_drop)) {
+        if (take_assignment(t) && step->opcode == OP_dup && is(t->step, OP_drop)) {
             out->flags |= OWNS_B;
             t->step++;
         }
@@ -324,8 +321,7 @@ static void translate_work(Translator *t, const Operand *pushed, int pushed_coun
     } else if (is_condition && is_branch(t->step) && !t->step->is_target) {
         take_branch(t);
     } else if (rule->result != NO_RESULT && rule->operation != DO_NEXT_ITEM) {
-        /* A call has its effects before the variable could be checked. */
-        take_assignment(t, rule->operation != DO_CALL);
+        take_assignment(t);
     } else if (work->opcode == OP_tail_call || work->opcode == OP_tail_call_method) {
         *++t->out = (Instruction){DO_RETURN, .c = out->result};
         set_b(t->out, (Operand){out->result, true});
@@ -343,7 +339,7 @@ static bool skip_step(Translator *t)
     return true;
 }
 
-/* Leaves `t->out` past the instructions that it made: at most two. */
+/* Leaves `t->out` past the instructions that it made, which are at most two. */
 static void translate_next(Translator *t)
 {
     *t->out = (Instruction){DO_STOCK, .pc = t->step->pc, .top = stack_slot(t, t->step->depth)};

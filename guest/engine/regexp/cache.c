@@ -27,10 +27,17 @@ static no_inline void warm_pattern(JSContext *ctx, HotPattern *hot, JSString *pr
     hot->heat = min_int(hot->heat + heat, PATTERN_WARM_UP);
 }
 
+/* Of a program's two places, the one that it has, or else the cooler. */
+ALWAYS_INLINE HotPattern *pattern_slot(JSRuntime *rt, JSString *program)
+{
+    HotPattern *pair = &rt->engine.patterns[(hash32((uintptr_t)program) >> 20) % HOT_PATTERNS & ~1];
+    return pair + (pair[0].program != program && (pair[1].program == program || pair[1].heat < pair[0].heat));
+}
+
 /* As lre_exec. */
 static int search_text(JSContext *ctx, uint8_t **captures, JSString *program, JSString *text, int from)
 {
-    HotPattern *hot = &ctx->rt->engine.patterns[(hash32((uintptr_t)program) >> 20) % HOT_PATTERNS];
+    HotPattern *hot = pattern_slot(ctx->rt, program);
     const uint8_t *characters = strv(text);
     int found = DECLINED;
     if (!WARM_UP)

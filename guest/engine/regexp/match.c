@@ -105,8 +105,12 @@ ALWAYS_INLINE int match_at(const Node *node, uint8_t **captures, const uint8_t *
             captures[node->slot] = (uint8_t *)at;
             continue;
         case RESET:
-            NOT_VECTORIZED for (uint8_t **slot = captures + node->least; slot <= captures + node->most;
-                                *slot++ = NULL) if (*slot) REMEMBER(NULL, *slot, .slot = slot);
+            for (uint8_t **slot = captures + node->least; slot <= captures + node->most; slot++) {
+                if (*slot) {
+                    REMEMBER(NULL, *slot, .slot = slot);
+                    *slot = NULL;
+                }
+            }
             continue;
         case ADVANCED:
             if (captures[node->slot] == at)
