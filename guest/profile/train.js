@@ -161,7 +161,7 @@ const bundled = Object.defineProperty({}, "pick", { get: () => pick });
 function library(tickets) {
   for (var { key: id, created_at } of tickets) {
     var stamp = new Date(created_at), marks = bundled.pick(["-", "\\d"]), at = 0;
-    last = (id && stamp.getMonth() + stamp.getDate()) || id[at++] + id[++at];
+    last = (id && stamp.getMonth() + stamp.getDate()) || id[at++] + id[++at] + at;
     last = new RegExp(`(${marks})\\1*|^x`).exec(id) && typeof last === "number" && id.match(/\d/);
   }
   var list = null, sparse = [], kinds = { object: 0, string: 0, number: 0 }, last;
