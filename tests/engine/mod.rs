@@ -43,6 +43,15 @@ fn an_error_in_a_hot_function_keeps_its_place() {
 }
 
 #[test]
+fn a_hot_condition_is_right_for_values_that_only_the_stock_interpreter_can_test() {
+    let code = "function or(s, a, b, c) { if (s || a < b + c * 2) return 1; return 0; }
+                function and(s, a, b, c) { if (s && a < b + c * 2) return 1; return 0; }
+                for (let i = 0; i < 1000; i++) or(0, 5, 1, 1), and(1, 5, 1, 1);
+                return [1n, Symbol(), 0n].map((s) => [or(s, 5, 1, 1), and(s, 0, 1, 1)])";
+    assert_eq!(shared().value(code), json!([[1, 1], [1, 1], [0, 0]]));
+}
+
+#[test]
 fn hot_recursion_through_any_kind_of_call_overflows_catchably() {
     let code = "const kinds = [(f) => f(), (f) => [1].map(f), (f) => f.call(), (f) => ({ get a() { return f(); } }).a];
                 return kinds.map((kind) => { const f = () => kind(f); try { f(); } catch (error) { return error.name; } })";

@@ -60,6 +60,9 @@ static Translation *translate(JSContext *ctx, JSFunctionBytecode *b)
             bool is_arguments =
                 step->opcode == OP_special_object && step->operand <= OP_SPECIAL_OBJECT_MAPPED_ARGUMENTS;
             translation->reads_argv |= is_arguments || step->opcode == OP_rest;
+            /* Within a shortened `&&` or `||`, the stock interpreter holds values that no instruction knows of. */
+            if (step->opcode == OP_nop && b->byte_code_buf[step->offset] != OP_set_loc_uninitialized)
+                translation->entries[step->offset] = NULL;
         }
         translation->is_export = steps[0].opcode == OP_get_var_ref && steps[1].opcode == OP_return;
         translation->is_small =
