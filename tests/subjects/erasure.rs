@@ -61,19 +61,18 @@ fn after_erasure_no_byte_of_a_subject_is_on_disk_but_its_id_in_the_audit_log() {
     let quotas = "subjects = { runs_per_second = 1000, storage_mb = 100 }";
     let cordon = Cordon::serve(server() + &files("homes/{tenant}/{subject}") + &processes() + &tenant() + quotas);
     let [(id, mark), kept] = [("annabel7", "zanzibar"), ("robert8", "timbuktu")];
-    let pids = [(id, mark), kept].map(|(id, mark)| leave_traces(&cordon, id, mark));
+    let pids = [kept, (id, mark)].map(|(id, mark)| leave_traces(&cordon, id, mark));
     let encrypted = ciphertexts(&cordon, id);
     assert!(encrypted.len() > 20 && !holding(&cordon, mark).is_empty());
-    assert!(holding(&cordon, &encrypted[0]).iter().any(|path| path.ends_with("cordon.db-wal")));
+    let encrypted: HashSet<_> = encrypted.into_iter().collect();
+    let holds_encrypted =
+        |path: &PathBuf| std::fs::read(path).unwrap_or_default().windows(12).any(|window| encrypted.contains(window));
+    assert!(holds_encrypted(&cordon.path("data/cordon.db-wal")));
 
     cordon.delete(&format!("/v1/subjects/{id}")).success();
-    assert_eq!(pids.each_ref().map(is_alive), [false, true]);
+    assert_eq!(pids.each_ref().map(is_alive), [true, false]);
     assert_eq!(holding(&cordon, mark), [] as [PathBuf; 0]);
-    let encrypted: HashSet<_> = encrypted.into_iter().collect();
-    for path in walk(&cordon.path("data")) {
-        let bytes = std::fs::read(&path).unwrap_or_default();
-        assert!(!bytes.windows(12).any(|window| encrypted.contains(window)), "{path:?}");
-    }
+    assert_eq!(walk(&cordon.path("data")).into_iter().find(holds_encrypted), None);
     assert!(!holding(&cordon, kept.1).is_empty());
 
     // Overwriting the audit log in place takes away only the bytes that it holds now.
