@@ -6,6 +6,7 @@
 #![allow(clippy::result_large_err, clippy::too_many_arguments, reason = "the WIT world sets these signatures")]
 
 mod bundles;
+mod heap;
 mod job;
 mod native;
 mod prelude;
@@ -48,7 +49,7 @@ impl Guest for Sandbox {
         let mut config = Config::default();
         config.weak_ref(true).max_stack_size(STACK_BYTES);
         let runtime = Runtime::new(config).map_err(|error| error.to_string())?;
-        let run = runtime.context().with(|ctx| prelude::evaluate(&ctx, sources))?;
+        let run = runtime.context().with(|ctx| prelude::evaluate(&ctx, sources).inspect(|_| heap::plug_holes(&ctx)))?;
         ENGINE.with(|engine| engine.set(Engine { runtime, run })).map_err(|_| "the guest was prepared twice".to_owned())
     }
 
