@@ -44,6 +44,7 @@ struct Line {
 
 struct StdioTransport {
     lines: mpsc::Sender<Line>,
+    inbox: Arc<Inbox>,
     stop: CancellationToken,
     gone: CancellationToken,
 }
@@ -66,7 +67,7 @@ impl Endpoint for StdioEndpoint {
             backend: self.backend.clone(),
             secrets: self.secrets.clone(),
             meter: self.meter.clone(),
-            inbox,
+            inbox: inbox.clone(),
             stop: stop.clone(),
         };
         let announce_gone = gone.clone().drop_guard();
@@ -74,7 +75,7 @@ impl Endpoint for StdioEndpoint {
             supervisor.run(tree, queued).await;
             drop(announce_gone);
         });
-        Ok(Arc::new(StdioTransport { lines, stop, gone }))
+        Ok(Arc::new(StdioTransport { lines, inbox, stop, gone }))
     }
 }
 
@@ -84,7 +85,8 @@ impl Transport for StdioTransport {
         let Ok(permit) = self.lines.reserve().await else {
             // By then the inbox knows why.
             self.gone.cancelled().await;
-            return Err(not_read());
+            let cause = self.inbox.why_closed().unwrap_or_else(|| unavailable(describe(None)));
+            return Err(RequestError::SessionLost(cause));
         };
         let mut bytes = Vec::from(message.text);
         // JSON has line breaks only as white space, which a hook's or a caller's arguments may hold.
@@ -105,10 +107,6 @@ impl Drop for StdioTransport {
     fn drop(&mut self) {
         self.stop.cancel();
     }
-}
-
-fn not_read() -> RequestError {
-    RequestError::SessionLost(unavailable("its process no longer reads its input"))
 }
 
 struct Supervisor {
