@@ -3,11 +3,12 @@
 //! Its rows keep their room until they are vacuumed, so no other table could grow. Vacuuming needs a few pages itself,
 //! and a table that holds nothing of use keeps room for those.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
 
-use cordon_core::ports::store::StoreResult;
+use cordon_core::model::backoff::Backoff;
+use cordon_core::ports::store::{StoreError, StoreResult};
 use deadpool_postgres::Pool;
+use parking_lot::Mutex;
 
 use super::transaction::{ANSWER_TIMEOUT, in_time};
 use super::{CheckedOut, failed};
@@ -24,18 +25,25 @@ const VACUUM: &str =
     "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) documents, journals, runs, pending_calls, session_values, artifact_chunks";
 
 /// All of this takes a role that owns the tables. Without one, it is left to the operator.
-#[derive(Default)]
 pub struct SpareRoom {
-    was_asked_for: AtomicBool,
+    /// When to try to make it, and how long to wait if that fails. `None` while there is nothing to try.
+    due: Mutex<Option<(Instant, Backoff)>>,
+}
+
+impl Default for SpareRoom {
+    fn default() -> Self {
+        Self { due: Mutex::new(Some((Instant::now(), Backoff::default()))) }
+    }
 }
 
 impl SpareRoom {
     /// Call after a write has succeeded.
     pub async fn keep(&self, pool: &Pool) {
-        if !self.was_asked_for.swap(true, SeqCst)
-            && let Err(error) = execute(pool, MAKE_SPARE).await
-        {
-            tracing::debug!(%error, "cannot keep spare room in the database");
+        let Some((_, mut backoff)) = self.due.lock().take_if(|(at, _)| *at <= Instant::now()) else { return };
+        let Err(error) = execute(pool, MAKE_SPARE).await else { return };
+        tracing::debug!(%error, "cannot keep spare room in the database");
+        if !matches!(error, StoreError::Misconfigured(_)) {
+            *self.due.lock() = Some((Instant::now() + backoff.next_delay(), backoff));
         }
     }
 
@@ -46,7 +54,7 @@ impl SpareRoom {
                 tracing::debug!(%error, "cannot give back the room that a failed transaction took");
             }
         }
-        self.was_asked_for.store(false, SeqCst);
+        *self.due.lock() = Self::default().due.into_inner();
     }
 }
 

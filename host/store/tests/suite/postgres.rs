@@ -111,3 +111,25 @@ async fn a_frozen_connection_hangs_neither_its_node_nor_the_others() {
     assert_eq!(stalled.commit(&batch).await.unwrap().saved, [Saved::Done]);
     assert_eq!(other.billed_runs().await, 2);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn spare_room_that_could_not_be_kept_is_asked_for_again() {
+    let cluster = Cluster::new();
+    let (database, admin) = (Database::Postgres(cluster.url.clone()), connect(&cluster.url).await);
+    let refuse = "CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS
+        $$ BEGIN IF to_regclass('cordon_spare') IS NOT NULL THEN RAISE disk_full; END IF; END $$;
+        CREATE EVENT TRIGGER no_room ON ddl_command_end EXECUTE FUNCTION refuse()";
+    database.execute(refuse).await;
+    let node = database.node().await;
+    let has_spare = async || admin.batch_execute("SELECT FROM cordon_spare").await.is_ok();
+    assert!(!has_spare().await);
+
+    database.execute("DROP EVENT TRIGGER no_room").await;
+    let written_until_kept = async {
+        while !has_spare().await {
+            node.heartbeat(LEASE).await.unwrap();
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), written_until_kept).await.unwrap();
+}
