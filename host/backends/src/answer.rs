@@ -15,19 +15,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Text up to this size is read in about a millisecond.
-const SHORT_TEXT_BYTES: usize = 256 * 1024;
-
-/// Does `work` on a text of this size. If that takes long, it gets a thread that counts as the meter's owner's.
+/// As [`Meter::run_on_text`], with the failure that a script is to see.
 pub async fn parse_metered<T: Send + 'static>(
     meter: &Meter,
     bytes: usize,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, ToolFailure> {
-    if bytes <= SHORT_TEXT_BYTES {
-        return Ok(work());
-    }
-    meter.part().offload(|_| work()).await.map_err(out_of_memory)
+    meter.run_on_text(bytes, work).await.map_err(out_of_memory)
 }
 
 pub fn out_of_memory(_: Exhausted) -> ToolFailure {

@@ -1,7 +1,6 @@
 //! Refuses requests that a web page could have been tricked into sending: DNS rebinding, and other sites' scripts.
 
-use cordon_core::config::Config;
-use cordon_core::config::is_loopback;
+use cordon_core::config::{Config, is_loopback};
 use http::HeaderMap;
 use url::Url;
 

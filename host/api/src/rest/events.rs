@@ -24,9 +24,6 @@ use crate::state::Api;
 /// A stream that is silent for this long is sent a comment, so that no proxy closes it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-/// About a millisecond of encoding.
-const MAX_INLINE_BYTES: usize = 256 << 10;
-
 /// About what surrounds the content of an event, or of an item of a run.
 const ITEM_BYTES: usize = 80;
 
@@ -63,8 +60,10 @@ pub fn respond(
         let part = match tokio::time::timeout(KEEP_ALIVE, batches.next()).await {
             Err(_) => b":\n\n".to_vec(),
             Ok(None) => return None,
-            Ok(Some(batch)) if batch.iter().flatten().map(size).sum::<usize>() <= MAX_INLINE_BYTES => encode(id, batch),
-            Ok(Some(batch)) => meter.offload(move |_| encode(id, batch)).await.ok()?,
+            Ok(Some(batch)) => {
+                let bytes = batch.iter().flatten().map(size).sum();
+                meter.run_on_text(bytes, move || encode(id, batch)).await.ok()?
+            }
         };
         Some((Ok::<_, Infallible>(part), (batches, meter, permit)))
     });

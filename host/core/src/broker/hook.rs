@@ -16,7 +16,6 @@ use crate::ports::meter::Meter;
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const MAX_REASON_CHARS: usize = 1000;
-const BYTES_PER_STEP: usize = 16;
 
 #[derive(Serialize)]
 struct HookRequest<'a> {
@@ -129,8 +128,7 @@ fn meets_hooks(request: &Request) -> bool {
 }
 
 async fn read_metered(body: Bytes, meter: &Meter) -> Result<HookAnswer, String> {
-    let answer = meter.run(move |meter| meter.step(body.len() / BYTES_PER_STEP).map(|()| read(&body))).await;
-    answer.flatten().map_err(|error| error.to_string())?
+    meter.run_on_text(body.len(), move || read(&body)).await.map_err(|error| error.to_string())?
 }
 
 fn read(body: &[u8]) -> Result<HookAnswer, String> {

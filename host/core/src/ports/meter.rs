@@ -23,6 +23,8 @@ use crate::{Refusal, RefusalCode};
 
 /// About a millisecond. Work of more steps than this leaves the thread that asked for it.
 const SHORT_STEPS: usize = 20_000;
+/// A text of up to this size is read or written in about as long.
+const SHORT_TEXT_BYTES: usize = 256 << 10;
 /// Work that is [driven](Meter::drive) has normal priority for this long, and then takes turns of [`LONG_TURN`].
 const SHORT_TURN: Duration = Duration::from_millis(2);
 const LONG_TURN: Duration = Duration::from_millis(20);
@@ -229,6 +231,15 @@ impl Meter {
         let meter = self.part();
         let output = meter.offload(work).await?;
         meter.check().map(|()| output)
+    }
+
+    /// Reads or writes a text of a known size: on this thread if it is short, and otherwise on another.
+    pub async fn run_on_text<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Exhausted> {
+        if bytes <= SHORT_TEXT_BYTES { Ok(work()) } else { self.part().offload(|_| work()).await }
     }
 
     /// As [`Self::run`], for work that also waits. It holds no thread while it does.
@@ -448,6 +459,14 @@ mod tests {
         assert_eq!(owner.cpu_ns.load(Relaxed), 0);
         assert_ne!(thread_of(SHORT_STEPS + 1).await.unwrap().unwrap(), thread::current().id());
         assert_ne!(owner.cpu_ns.load(Relaxed), 0);
+    }
+
+    #[tokio::test]
+    async fn only_a_long_text_leaves_the_thread() {
+        let stays = async |bytes| {
+            Meter::default().run_on_text(bytes, || thread::current().id()).await == Ok(thread::current().id())
+        };
+        assert_eq!([stays(SHORT_TEXT_BYTES).await, stays(SHORT_TEXT_BYTES + 1).await], [true, false]);
     }
 
     #[tokio::test]
