@@ -23,8 +23,8 @@ use crate::schema;
 use crate::sql::{Engine, Mode, Priority, Sql};
 use crate::tables::batch::Attempt;
 use crate::tables::{
-    accounts, artifacts, audit, batch, calls, directory, documents, drafts, erasure, key_file, leases, notes, renewals,
-    retention, runs, sessions, storage, unreported, upgrade, usage, webhooks,
+    accounts, artifacts, audit, batch, calls, directory, documents, drafts, erasure, journals, key_file, leases, notes,
+    renewals, retention, runs, sessions, storage, unreported, upgrade, usage, webhooks,
 };
 
 /// How long a node counts as alive before its first heartbeat.
@@ -146,7 +146,7 @@ impl RunStore for SqlStore {
 
     async fn journal_from(&self, run: RunId, first: u64, bytes: u64) -> StoreResult<Vec<Vec<u8>>> {
         let keyring = self.keyring();
-        self.read(move |sql| runs::journal(sql, &keyring, run, first, bytes)).await
+        self.read(move |sql| journals::read(sql, &keyring, run, first, bytes)).await
     }
 
     async fn runs(&self, query: &RunQuery) -> StoreResult<Vec<(RunStatus, Json)>> {
@@ -259,8 +259,8 @@ impl RunStore for SqlStore {
 
     async fn evict_of_subject(&self, owner: &Ownership, mut excess: u64) -> StoreResult<()> {
         while excess > 0 {
-            let owner = owner.clone();
-            let evict = move |sql: &mut dyn Sql| retention::evict_some_of_subject(sql, &owner, excess);
+            let (owner, keyring) = (owner.clone(), self.keyring());
+            let evict = move |sql: &mut dyn Sql| retention::evict_some_of_subject(sql, &keyring, &owner, excess);
             match self.transact(Mode::LazyWrite, Priority::Normal, evict).await? {
                 0 => break,
                 freed => excess = excess.saturating_sub(freed),
@@ -286,8 +286,8 @@ impl RunStore for SqlStore {
 
     async fn evict(&self, tenant: &str, bytes: u64) -> StoreResult<u64> {
         loop {
-            let tenant = tenant.to_owned();
-            let evict = move |sql: &mut dyn Sql| retention::evict_some(sql, &tenant, bytes);
+            let (tenant, keyring) = (tenant.to_owned(), self.keyring());
+            let evict = move |sql: &mut dyn Sql| retention::evict_some(sql, &keyring, &tenant, bytes);
             if let (stored, false) = self.transact(Mode::LazyWrite, Priority::Normal, evict).await? {
                 return Ok(stored);
             }
@@ -302,8 +302,8 @@ impl RunStore for SqlStore {
     async fn erase(&self, target: &Erasure) -> StoreResult<bool> {
         let mut found = false;
         loop {
-            let target = target.clone();
-            let progress = self.write(move |sql| erasure::erase_some(sql, &target)).await?;
+            let (target, keyring) = (target.clone(), self.keyring());
+            let progress = self.write(move |sql| erasure::erase_some(sql, &keyring, &target)).await?;
             found |= progress.found;
             if !progress.more {
                 break;
@@ -320,7 +320,9 @@ impl RunStore for SqlStore {
     }
 
     async fn sweep(&self, retention: &Retention) -> StoreResult<bool> {
-        let mut more = false;
+        let (keyring, before) = (self.keyring(), retention.runs_before);
+        let expire_runs = move |sql: &mut dyn Sql| retention::expire_runs(sql, &keyring, before);
+        let mut more = self.transact(Mode::LazyWrite, Priority::Normal, expire_runs).await?;
         for sweep in retention::SWEEPS {
             let retention = retention.clone();
             more |= self.transact(Mode::LazyWrite, Priority::Normal, move |sql| sweep(sql, &retention)).await?;

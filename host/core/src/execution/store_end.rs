@@ -27,10 +27,12 @@ pub async fn store_end(calls: &RunCalls, status: RunStatus, mut session: Session
     let session = ledger.header.request.session.clone().map(|name| SessionCommit { name, writes });
     let is_recorded = ledger.header.request.record || tenant.config.record.covers(status);
     let (keeps_journal, is_stored, can_go_on, bytes) = {
-        let journal = &ledger.lock().writer.journal;
+        let writer = &mut ledger.lock().writer;
+        let journal = &writer.journal;
         let keeps_journal = journal.has_stored_entries() || is_recorded || journal.plan().is_some();
         let bytes = journal.view_bytes() + if keeps_journal { journal.unsaved_bytes() } else { 0 };
-        (keeps_journal, journal.is_stored(), journal.outlives_its_request(), bytes)
+        writer.prepare_for(bytes);
+        (keeps_journal, writer.journal.is_stored(), writer.journal.outlives_its_request(), bytes)
     };
     // Until its end is stored, a crash would let a run go on, and send what its caller was told had not been sent.
     let outcome =
@@ -40,7 +42,7 @@ pub async fn store_end(calls: &RunCalls, status: RunStatus, mut session: Session
     let encode = move || {
         let (view, bill) = close(&ledger, &tenant, status);
         let mut save = describe(&ledger, &view, bill, session);
-        save.journal = keeps_journal.then(|| ledger.lock().writer.journal.take_chunk());
+        save.journal = keeps_journal.then(|| ledger.lock().writer.journal.take_chunk().into());
         if is_stored && !keeps_journal {
             drop_journal(&ledger, &mut save);
         }
@@ -110,7 +112,7 @@ fn describe(ledger: &Ledger, view: &RunView, bill: Bill, session: Option<Session
     let end = RunEnd {
         status: view.run.status,
         ended: now_ms(),
-        document,
+        document: document.into(),
         session,
         bill,
         plan: new_plan(ledger, &view.run),

@@ -72,7 +72,12 @@ impl Queue {
         self.event_bytes += bytes + OVERHEAD_BYTES;
     }
 
-    pub fn push_save(&mut self, save: Save, waiter: Option<Waiter>) {
+    pub fn push_save(&mut self, mut save: Save, waiter: Option<Waiter>) {
+        save.stage().into_iter().for_each(|piece| self.push_whole(piece, None));
+        self.push_whole(save, waiter);
+    }
+
+    fn push_whole(&mut self, save: Save, waiter: Option<Waiter>) {
         self.tenants.entry(save.owner.tenant.clone()).or_default().bytes += bytes_of(&save);
         self.items.push(Item::Save(Box::new(save), waiter));
     }
@@ -148,7 +153,10 @@ impl Queue {
 }
 
 fn bytes_of(save: &Save) -> usize {
-    let blobs = [&save.journal, &save.cut].into_iter().flatten().map(Vec::len);
+    if let Step::Stage(piece) = &save.step {
+        return OVERHEAD_BYTES + piece.content().len();
+    }
+    let blobs = [save.journal.as_deref(), save.cut.as_deref()].into_iter().flatten().map(<[u8]>::len);
     let mut bytes = OVERHEAD_BYTES + blobs.chain(save.pending.iter().map(|call| call.arguments.size())).sum::<usize>();
     if let Step::End(end) = &save.step {
         let writes = end.session.iter().flat_map(|session| &session.writes);
@@ -156,7 +164,7 @@ fn bytes_of(save: &Save) -> usize {
         bytes +=
             writes.map(|(_, value)| OVERHEAD_BYTES + value.as_ref().map_or(0, |value| value.size())).sum::<usize>();
     }
-    bytes
+    bytes - save.staged_bytes
 }
 
 fn cost_of(save: &Save) -> usize {

@@ -23,11 +23,12 @@ fn save(tenant: &str, run: u128, bytes: usize) -> Save {
         new: None,
         fence: FIRST_FENCE,
         summary: Json::null(),
-        journal: Some(vec![0; bytes]),
+        journal: None,
+        staged_bytes: 0,
         pending: Vec::new(),
         step: Step::Continue(RunStatus::Running),
         calls_webhook: false,
-        cut: None,
+        cut: Some(vec![0; bytes]),
         quota: Some(Quota { storage_bytes: u64::MAX, max_paused: u64::MAX, ..Quota::default() }),
     }
 }
@@ -100,6 +101,16 @@ async fn after_a_large_save_small_ones_have_the_store_for_as_long() {
     assert_eq!((small.eventually().await, began.elapsed()), (Saved::Done, taken));
     assert_eq!((second.eventually().await, began.elapsed()), (Saved::Done, 2 * taken));
     assert_eq!(batches(&store), [[1], [3], [2]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_journal_goes_in_pieces_that_others_pass_and_its_receipt_waits_for_all() {
+    let (recorder, store) = start();
+    let long = recorder.save(Save { journal: Some(vec![0; 3 * MIB].into()), ..save("a", 1, 0) });
+    recorder.save_later(save("b", 2, 0));
+    assert_eq!(long.eventually().await, Saved::Done);
+    assert_eq!(batches(&store), [vec![1, 2], vec![1], vec![1]]);
+    assert_eq!(recorder.0.queue.lock().backlog(None), 0);
 }
 
 #[test]

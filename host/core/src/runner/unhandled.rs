@@ -117,8 +117,15 @@ pub async fn end_cancelled(resources: &Resources, id: RunId, stored: StoredRun) 
     resources.recorder.audit(Viewer::Admin { actor: Actor::Admin }.did(&stored.owner.tenant, action));
     let bill = Bill::of(&view.run);
     let drops_journal = !stored.is_authentic;
-    let end =
-        RunEnd { status, ended: now_ms(), document: view.to_bytes(), session: None, bill, plan: None, drops_journal };
+    let end = RunEnd {
+        status,
+        ended: now_ms(),
+        document: view.to_bytes().into(),
+        session: None,
+        bill,
+        plan: None,
+        drops_journal,
+    };
     let save = Save {
         learned: None,
         terms: Vec::new(),
@@ -128,6 +135,7 @@ pub async fn end_cancelled(resources: &Resources, id: RunId, stored: StoredRun) 
         fence,
         summary: stored.summary.unwrap_or_default(),
         journal: None,
+        staged_bytes: 0,
         pending: Vec::new(),
         step: Step::End(Box::new(end)),
         calls_webhook: tenant.is_some_and(|tenant| tenant.config.webhook.is_some()),

@@ -36,7 +36,12 @@ pub struct FakeStore {
 impl FakeStore {
     /// All that a crash would leave of the journal now.
     pub fn chunks(&self) -> Vec<Vec<u8>> {
-        self.batches.borrow().iter().flat_map(|batch| &batch.saves).filter_map(|save| save.journal.clone()).collect()
+        self.batches
+            .borrow()
+            .iter()
+            .flat_map(|batch| &batch.saves)
+            .filter_map(|save| save.journal.clone().map(Vec::from))
+            .collect()
     }
 
     /// As another process would, which tells this one nothing.

@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("011_applications.sql"),
     include_str!("012_notes.sql"),
     include_str!("013_artifacts.sql"),
+    include_str!("014_staging.sql"),
 ];
 
 /// The first version whose `key_file` table has the store's keys.

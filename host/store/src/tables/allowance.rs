@@ -1,5 +1,6 @@
 //! What one tenant may still add in a batch. Its lock is held, so no other node can use up the same room.
 
+use cordon_core::keyring::Keyring;
 use cordon_core::ports::store::{Ownership, Quota, StoreResult};
 
 use super::{index_key, retention, storage};
@@ -25,6 +26,7 @@ impl<'a> Allowance<'a> {
     pub fn make_room(
         &mut self,
         sql: &mut dyn Sql,
+        keyring: &Keyring,
         owner: &Ownership,
         quota: Quota,
         held: i64,
@@ -39,7 +41,7 @@ impl<'a> Allowance<'a> {
         let mut excess = self.total_with(bytes).saturating_sub_unsigned(quota.ceiling()).min(bytes);
         let could_fit = (held + bytes).cast_unsigned() <= quota.ceiling();
         while excess > 0 && could_fit {
-            let freed = retention::evict(sql, self.tenant, None, excess)?;
+            let freed = retention::evict(sql, keyring, self.tenant, None, excess)?;
             if freed == 0 {
                 break;
             }

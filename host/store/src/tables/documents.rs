@@ -5,28 +5,26 @@ use cordon_core::model::run::RunId;
 use cordon_core::ports::store::{DocumentForm, StoreResult};
 
 use super::encryption::encrypted;
-use super::{PIECE_BYTES, runs, tags};
+use super::{runs, tags};
 use crate::sql::{Sql, params};
 
 /// Past this, a document would slow every read of its run's row.
 pub const MAX_INLINE_BYTES: usize = 256 << 10;
 
-pub fn add(
+/// `bytes` is the size of the whole document, which is there once its piece 0 is.
+pub fn add_piece(
     sql: &mut dyn Sql,
     keyring: &Keyring,
     tenant: &str,
     run: RunId,
-    form: DocumentForm,
-    document: &[u8],
+    (form, bytes, piece): (DocumentForm, usize, usize),
+    content: &[u8],
 ) -> StoreResult<()> {
-    let bytes = document.len();
-    document.chunks(PIECE_BYTES).enumerate().try_for_each(|(piece, content)| {
-        let tag = tags::DOCUMENT_PIECE.tag(keyring, params![run, form, piece, bytes, content]);
-        sql.execute(
-            "INSERT INTO documents (run, form, piece, bytes, content, tag) VALUES ($1, $2, $3, $4, $5, $6)",
-            params![run, form, piece, bytes, encrypted(keyring, tenant, content), tag],
-        )
-    })
+    let tag = tags::DOCUMENT_PIECE.tag(keyring, params![run, form, piece, bytes, content]);
+    sql.execute(
+        "INSERT INTO documents (run, form, piece, bytes, content, tag) VALUES ($1, $2, $3, $4, $5, $6)",
+        params![run, form, piece, bytes, encrypted(keyring, tenant, content), tag],
+    )
 }
 
 pub fn get(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, form: DocumentForm) -> StoreResult<Option<Vec<u8>>> {
@@ -42,7 +40,8 @@ pub fn get(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, form: DocumentForm)
     }
     let select = format!("{} WHERE run = $1 AND form = $2 AND piece = $3", tags::DOCUMENT_PIECE.select);
     let mut document = Vec::new();
-    while let Some(row) = sql.optional(&select, params![run, form, document.len().div_ceil(PIECE_BYTES)])? {
+    for piece in 0_u64.. {
+        let Some(row) = sql.optional(&select, params![run, form, piece])? else { break };
         let (_, _, _, bytes, content): (RunId, DocumentForm, u64, usize, Vec<u8>) =
             tags::DOCUMENT_PIECE.verify(keyring, row).ok_or_else(|| runs::forged(run))?;
         document.reserve_exact(bytes.saturating_sub(document.len()));

@@ -15,6 +15,7 @@ pub mod drafts;
 mod encryption;
 pub mod erasure;
 mod index_key;
+pub mod journals;
 pub mod key_file;
 pub mod leases;
 pub mod notes;
@@ -39,9 +40,6 @@ const DELETE_AT_ONCE: usize = 500;
 
 /// Deleting a row takes about as long as writing it did.
 const DELETE_BYTES_AT_ONCE: i64 = 2 << 20;
-
-/// Neither engine holds more than 1 GB in a value, and each copies a value several times to store it.
-const PIECE_BYTES: usize = 4 << 20;
 
 /// How many of the first rows one transaction deletes, given their sizes.
 fn deletable(sizes: impl IntoIterator<Item = i64>) -> usize {

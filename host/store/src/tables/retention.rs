@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use cordon_core::keyring::Keyring;
 use cordon_core::model::run::{RunId, RunStatus};
 use cordon_core::model::time::{DAY_MS, UnixMs, first_id_at};
 use cordon_core::ports::store::{Ownership, Retention, StoreResult};
 
 use super::{
-    DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, artifacts, audit, count_until, deletable, index_key, leases, storage,
+    DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, artifacts, audit, count_until, deletable, index_key, journals, leases,
+    storage,
 };
 use crate::sql::{Filter, Param, Sql, params};
 
@@ -17,8 +19,7 @@ const MEMORY_MS: i64 = 7 * DAY_MS;
 /// A transaction of its own, which returns whether more remains.
 type Sweep = fn(&mut dyn Sql, &Retention) -> StoreResult<bool>;
 
-pub const SWEEPS: [Sweep; 8] = [
-    expire_runs,
+pub const SWEEPS: [Sweep; 7] = [
     expire_evicted_keys,
     expire_sessions,
     expire_logins,
@@ -29,15 +30,19 @@ pub const SWEEPS: [Sweep; 8] = [
 ];
 
 /// A run ends after it is made, so its id finds the old ones with no index on `ended` for every run to pay for.
-fn expire_runs(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<bool> {
-    let made_before = first_id_at(retention.runs_before);
-    let expired = sql.all(
+pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> StoreResult<bool> {
+    let expired: Vec<(String, RunId, i64)> = sql.all(
         "SELECT tenant, id, bytes FROM runs WHERE id < $1 AND ended < $2 AND node IS NULL ORDER BY id LIMIT $3",
-        params![made_before, retention.runs_before, DELETE_AT_ONCE],
+        params![first_id_at(before), before, DELETE_AT_ONCE],
     )?;
+    if let Some((tenant, run, bytes)) = expired[..deletable(expired.iter().map(|(.., bytes)| *bytes))].last()
+        && journals::delete_some(sql, keyring, tenant, *run, *bytes)? > 0
+    {
+        return Ok(true);
+    }
     let delete = "DELETE FROM runs WHERE tenant = $1 AND id <= $2 AND ended < $3 AND node IS NULL RETURNING bytes";
     free_by_tenant::<RunId>(sql, expired, |sql, tenant, last| {
-        storage::free(sql, tenant, delete, params![tenant, last, retention.runs_before])
+        storage::free(sql, tenant, delete, params![tenant, last, before])
     })
 }
 
@@ -106,22 +111,28 @@ fn expire_bookkeeping(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<b
 }
 
 /// Deletes a bounded part of the excess. Returns what the tenant then stores, and whether to go on.
-pub fn evict_some(sql: &mut dyn Sql, tenant: &str, allowed: u64) -> StoreResult<(u64, bool)> {
+pub fn evict_some(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, allowed: u64) -> StoreResult<(u64, bool)> {
     let before = storage::lock(sql, tenant)?;
-    let freed = evict(sql, tenant, None, before.saturating_sub_unsigned(allowed).min(DELETE_BYTES_AT_ONCE))?;
+    let freed = evict(sql, keyring, tenant, None, before.saturating_sub_unsigned(allowed).min(DELETE_BYTES_AT_ONCE))?;
     let stored = (before - freed).max(0).cast_unsigned();
     Ok((stored, stored > allowed && freed > 0))
 }
 
 /// Deletes a bounded part of a subject's excess, and returns how many bytes that freed.
-pub fn evict_some_of_subject(sql: &mut dyn Sql, owner: &Ownership, excess: u64) -> StoreResult<u64> {
+pub fn evict_some_of_subject(sql: &mut dyn Sql, keyring: &Keyring, owner: &Ownership, excess: u64) -> StoreResult<u64> {
     storage::lock(sql, &owner.tenant)?;
     let bytes = excess.min(DELETE_BYTES_AT_ONCE.cast_unsigned()).cast_signed();
-    evict(sql, &owner.tenant, index_key::of_subject(&owner.subject), bytes).map(i64::cast_unsigned)
+    evict(sql, keyring, &owner.tenant, index_key::of_subject(&owner.subject), bytes).map(i64::cast_unsigned)
 }
 
 /// Deletes the runs that ended first, up to a bounded number, until `bytes` are free. Returns how many are.
-pub fn evict(sql: &mut dyn Sql, tenant: &str, of_subject: Option<Vec<u8>>, bytes: i64) -> StoreResult<i64> {
+pub fn evict(
+    sql: &mut dyn Sql,
+    keyring: &Keyring,
+    tenant: &str,
+    of_subject: Option<Vec<u8>>,
+    bytes: i64,
+) -> StoreResult<i64> {
     let mut oldest: Vec<(UnixMs, RunId, i64)> = Vec::new();
     for status in RunStatus::ALL.into_iter().filter(|status| status.has_ended() && bytes > 0) {
         let first = Filter::new("SELECT ended, id, bytes FROM runs WHERE ended IS NOT NULL AND node IS NULL")
@@ -134,6 +145,9 @@ pub fn evict(sql: &mut dyn Sql, tenant: &str, of_subject: Option<Vec<u8>>, bytes
     // An old run may have only just ended. The half that ended last stays, to be compared with the next runs.
     oldest.sort_unstable();
     oldest.truncate(count_until(oldest.iter().map(|(.., bytes)| *bytes), bytes).min(DELETE_AT_ONCE / 2));
+    let trimmed =
+        oldest.last().map_or(Ok(0), |&(_, run, bytes)| journals::delete_some(sql, keyring, tenant, run, bytes))?;
+    oldest.pop_if(|_| trimmed > 0);
     let runs: Vec<_> = oldest.iter().map(|(_, run, _)| run.value()).collect();
     let delete = "DELETE FROM runs WHERE id = $1 AND node IS NULL
         RETURNING bytes, idempotency_key, subject_key, fingerprint, ended";
@@ -149,7 +163,7 @@ pub fn evict(sql: &mut dyn Sql, tenant: &str, of_subject: Option<Vec<u8>>, bytes
             )?;
         }
     }
-    storage::add(sql, tenant, -freed).map(|_| freed)
+    storage::add(sql, tenant, -freed).map(|_| freed + trimmed)
 }
 
 type Stored = Option<Vec<u8>>;

@@ -1,4 +1,4 @@
-//! Reading runs, and their journals.
+//! Reading and listing runs.
 
 use cordon_core::Json;
 use cordon_core::keyring::Keyring;
@@ -6,12 +6,9 @@ use cordon_core::model::run::{RunId, RunStatus};
 use cordon_core::model::time::first_id_at;
 use cordon_core::ports::store::{Ownership, RunQuery, StoreError, StoreResult, StoredRun, Term};
 
-use super::encryption::{OVERHEAD, encrypted};
-use super::{PIECE_BYTES, count_until, index_key, tags};
+use super::encryption::OVERHEAD;
+use super::{index_key, tags};
 use crate::sql::{Cell, Filter, Row, Sql, params};
-
-/// How many chunks one read of part of a journal looks at.
-const CHUNKS_AT_ONCE: u64 = 1024;
 
 /// A run's owner and the number of parts in its journal, which everything that acts on the run relies on.
 pub fn verified(sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<Option<(Ownership, u64)>> {
@@ -103,47 +100,6 @@ fn select_runs<R: Row>(
 pub fn add_terms(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, tenant: &str, terms: &[Term]) -> StoreResult<()> {
     let insert = "INSERT INTO run_terms (run, term, tenant) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
     terms.iter().try_for_each(|term| sql.execute(insert, params![run, index_key::of_term(keyring, term), tenant]))
-}
-
-pub fn append_journal(
-    sql: &mut dyn Sql,
-    keyring: &Keyring,
-    tenant: &str,
-    run: RunId,
-    part: u64,
-    content: &[u8],
-) -> StoreResult<()> {
-    let pieces = content.chunks(PIECE_BYTES).chain(content.is_empty().then_some(content));
-    pieces.enumerate().try_for_each(|(piece, content)| {
-        let tag = tags::JOURNAL.tag(keyring, params![run, part, piece, content]);
-        sql.execute(
-            "INSERT INTO journals (run, part, piece, content, tag) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-            params![run, part, piece, encrypted(keyring, tenant, content), tag],
-        )
-    })
-}
-
-pub fn journal(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, first: u64, bytes: u64) -> StoreResult<Vec<Vec<u8>>> {
-    let Some((_, mut end)) = verified(sql, keyring, run)? else { return Ok(Vec::new()) };
-    if let Ok(bytes) = i64::try_from(bytes) {
-        let sizes = "SELECT CAST(SUM(length(content) - $4) AS BIGINT) FROM journals
-            WHERE run = $1 AND part >= $2 AND part < $3 GROUP BY part ORDER BY part";
-        let sizes = sql.all(sizes, params![run, first, first.saturating_add(CHUNKS_AT_ONCE), OVERHEAD])?;
-        end = end.min(first.saturating_add(count_until(sizes, bytes).max(1) as u64));
-    }
-    let select = format!("{} WHERE run = $1 AND part >= $2 AND part < $3 ORDER BY part, piece", tags::JOURNAL.select);
-    let mut chunks: Vec<Vec<u8>> = Vec::new();
-    for row in sql.rows(&select, params![run, first, end])? {
-        let (_, part, piece, content): (RunId, u64, usize, Vec<u8>) =
-            tags::JOURNAL.verify(keyring, row).ok_or_else(|| forged(run))?;
-        let next = first + chunks.len() as u64;
-        match chunks.last_mut() {
-            _ if (part, piece) == (next, 0) => chunks.push(content),
-            Some(last) if part + 1 == next && last.len() == piece * PIECE_BYTES => last.extend(content),
-            _ => return Err(forged(run)),
-        }
-    }
-    if chunks.len() as u64 == end.saturating_sub(first) { Ok(chunks) } else { Err(forged(run)) }
 }
 
 #[cfg(test)]

@@ -140,7 +140,8 @@ async fn no_text_or_number_fails_a_batch(database: Database) {
     assert_eq!(usage[0].fuel, i64::MAX.cast_unsigned());
 
     let large: Vec<u8> = (0..=250).collect::<Vec<u8>>().repeat(40_000);
-    let run = node.keep(start("acme").journalled(large.clone()).ending(|end| end.document = large.clone())).await;
+    let run =
+        node.keep(start("acme").journalled(large.clone()).ending(|end| end.document = large.clone().into())).await;
     assert!(node.whole(run).await == large);
     assert!(node.journal(run).await.unwrap() == [large]);
 }

@@ -67,7 +67,7 @@ async fn a_run_that_paused_or_ended_meanwhile_is_not_adopted(database: Database)
 
 async fn an_ended_run_is_claimed_and_ends_again(database: Database) {
     let (node, other) = (database.node().await, database.node().await);
-    let run = node.keep(start("acme").ended()).await;
+    let run = node.keep(start("acme").journalled("one").ended()).await;
     let bytes = node.stored_bytes("acme").await;
     node.claim_ended(run).await.unwrap().unwrap();
     assert_eq!(other.claim_ended(run).await.unwrap(), None);
@@ -77,7 +77,7 @@ async fn an_ended_run_is_claimed_and_ends_again(database: Database) {
     assert_eq!(other.orphans(&[], None, 9).await.unwrap(), [run]);
     let fence = other.claim(run).await.unwrap().unwrap();
     assert_eq!(other.status(run).await, Some(RunStatus::Completed));
-    other.keep(step("acme", run, fence).ending(|end| end.document = b"document, undone".to_vec())).await;
+    other.keep(step("acme", run, fence).ending(|end| end.document = "document, undone".into())).await;
     assert_eq!(node.whole(run).await, b"document, undone");
     assert_eq!(node.stored_bytes("acme").await, bytes + 8);
 }

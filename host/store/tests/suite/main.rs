@@ -31,6 +31,7 @@ mod erasure;
 mod forgery;
 mod leases;
 mod notes;
+mod pieces;
 #[path = "../../../../tests/support/port.rs"]
 mod port;
 mod postgres;

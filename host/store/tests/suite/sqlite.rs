@@ -101,7 +101,7 @@ async fn erased_data_is_gone_from_the_files() {
         let summary = Json::of(&content(subject, 20));
         let first = Save { pending: vec![call], summary, ..start(&path) }.journalled(content(subject, 20));
         ends.push(step(&path, first.run, FIRST_FENCE).ending(|end| {
-            end.document = content(subject, 90).into_bytes();
+            end.document = content(subject, 90).into();
             end.session = session("chat", &[(&content(subject, 9), Some(1))]);
         }));
         starts.push(first);

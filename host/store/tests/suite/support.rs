@@ -174,6 +174,7 @@ pub fn step(path: &str, run: RunId, fence: u64) -> Save {
         fence,
         summary: Json::of(&run),
         journal: None,
+        staged_bytes: 0,
         pending: vec![],
         step,
         calls_webhook: false,
@@ -233,7 +234,7 @@ impl Steps for Save {
                 plan: None,
                 status: RunStatus::Completed,
                 ended: now_ms(),
-                document: b"document".to_vec(),
+                document: "document".into(),
                 session: None,
                 bill: Bill { runs: 1, fuel: 10, tool_calls: 2, sent_calls: 2 },
                 drops_journal: false,
@@ -249,7 +250,7 @@ impl Steps for Save {
     }
 
     fn journalled(self, part: impl Into<Vec<u8>>) -> Save {
-        Save { journal: Some(part.into()), ..self }
+        Save { journal: Some(part.into().into()), ..self }
     }
 
     fn keyed(mut self, key: &str, fingerprint: &str) -> Save {

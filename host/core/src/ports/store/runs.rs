@@ -7,12 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use jiff::civil::Date;
 use serde::Serialize;
 
 use super::StoreResult;
 use crate::Json;
 use crate::model::audit::{Horizon, Segment};
+use crate::model::limits::MIB;
 use crate::model::policy::Target;
 use crate::model::request::Idempotency;
 use crate::model::run::{Answer, CallId, ErrorKind, Run, RunId, RunStatus, WaitsFor};
@@ -196,7 +198,9 @@ pub struct Save {
     /// Replaces the summary.
     pub summary: Json,
     /// Appended to the journal.
-    pub journal: Option<Vec<u8>>,
+    pub journal: Option<Bytes>,
+    /// What the [`Step::Stage`] saves straight before this one carry. If the store lacks any, this one writes it all.
+    pub staged_bytes: usize,
     /// Calls that began to wait.
     pub pending: Vec<PendingCall>,
     pub learned: Option<Learned>,
@@ -209,6 +213,45 @@ pub struct Save {
     pub cut: Option<Vec<u8>>,
     /// `None` for a save that is small and must not be refused.
     pub quota: Option<Quota>,
+}
+
+impl Save {
+    /// Gives the saves that are to go before this one, with all but the first piece of its journal and its document.
+    ///
+    /// Pieces hang on the run's row, so a first save has none. Nor has one with no quota: it must not be refused, and
+    /// may replace a document that is still being read.
+    pub fn stage(&mut self) -> Vec<Self> {
+        let end = if let Step::End(end) = &self.step { Some(end) } else { None };
+        if self.quota.is_none() || (self.new.is_some() && !end.is_some_and(|end| end.drops_journal)) {
+            return Vec::new();
+        }
+        let wholes = [(PieceKind::Journal, self.journal.as_ref()), (PieceKind::Document, end.map(|end| &end.document))];
+        let mut saves = Vec::new();
+        for (kind, whole) in wholes.into_iter().filter_map(|(kind, whole)| Some((kind, whole?))) {
+            for index in 1..whole.len().div_ceil(PIECE_BYTES) {
+                let piece = Piece { kind, whole: whole.clone(), index };
+                let staged_bytes = self.staged_bytes;
+                self.staged_bytes += piece.content().len();
+                saves.push(Self {
+                    run: self.run,
+                    owner: self.owner.clone(),
+                    new: None,
+                    fence: self.fence,
+                    summary: Json::null(),
+                    journal: None,
+                    staged_bytes,
+                    pending: Vec::new(),
+                    learned: None,
+                    terms: Vec::new(),
+                    step: Step::Stage(piece),
+                    calls_webhook: false,
+                    cut: None,
+                    quota: self.quota,
+                });
+            }
+        }
+        saves
+    }
 }
 
 /// What a tenant may have in the store.
@@ -296,6 +339,33 @@ pub enum Step {
     /// The run's request was refused, and it is deleted with its idempotency key. If it has had a signal, somebody knows
     /// of it, and it is left for adoption instead. As a first save, this only looks the key up.
     Discard,
+    /// Stores a piece of a later save, and nothing else, so that no one transaction is long. Readers see none of it
+    /// until that save is in, and any other save deletes it.
+    Stage(Piece),
+}
+
+/// Journals and documents are stored in pieces of this size. Those of older stores may be larger.
+pub const PIECE_BYTES: usize = MIB;
+
+#[derive(Debug)]
+pub struct Piece {
+    pub kind: PieceKind,
+    /// The chunk or document that it is a piece of.
+    pub whole: Bytes,
+    /// Never 0: the first piece comes with the save itself.
+    pub index: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PieceKind {
+    Journal,
+    Document,
+}
+
+impl Piece {
+    pub fn content(&self) -> &[u8] {
+        self.whole.chunks(PIECE_BYTES).nth(self.index).unwrap_or_default()
+    }
 }
 
 /// A run that was claimed after its end, to undo it, ends again.
@@ -303,7 +373,7 @@ pub enum Step {
 pub struct RunEnd {
     pub status: RunStatus,
     pub ended: UnixMs,
-    pub document: Vec<u8>,
+    pub document: Bytes,
     pub session: Option<SessionCommit>,
     /// Added to the usage of the day of `ended`.
     pub bill: Bill,

@@ -1,5 +1,7 @@
 //! One step of one run.
 
+mod staging;
+
 use std::collections::{BTreeSet, HashMap};
 
 use cordon_core::keyring::Keyring;
@@ -7,8 +9,8 @@ use cordon_core::model::plan::PlanStatus;
 use cordon_core::model::request::Idempotency;
 use cordon_core::model::run::{Answer, RunId, RunStatus};
 use cordon_core::ports::store::{
-    DocumentForm, FIRST_FENCE, NewRun, NodeId, Ownership, PlanState, RunEnd, Save, Saved, SessionCommit, Shortage,
-    Step, StoreResult,
+    DocumentForm, FIRST_FENCE, NewRun, NodeId, Ownership, PIECE_BYTES, PlanState, RunEnd, Save, Saved, SessionCommit,
+    Shortage, Step, StoreResult,
 };
 
 use super::allowance::Allowance;
@@ -16,7 +18,7 @@ use super::documents::{self, MAX_INLINE_BYTES};
 use super::encryption::{OVERHEAD, encrypted};
 use super::erasure::ERASED_SESSION;
 use super::leases::UNOWNED;
-use super::{calls, index_key, plans, runs, sessions, tags, webhooks};
+use super::{calls, index_key, journals, plans, runs, sessions, tags, webhooks};
 use crate::sql::{Cell, Deferred, Row, Sql, params};
 
 /// About what a run's row and index entries take beside its texts.
@@ -46,6 +48,8 @@ struct RunRow {
     /// The parts of `bytes` that a save may replace.
     summary_bytes: i64,
     document_bytes: i64,
+    /// The part of `bytes` that is pieces of a save that is not in yet.
+    staged_bytes: i64,
 }
 
 impl<'a> Saver<'a> {
@@ -54,7 +58,7 @@ impl<'a> Saver<'a> {
         let may_be_stored = saves.iter().filter(|save| save.new.is_none() || drops_journal(save));
         let runs: BTreeSet<_> = may_be_stored.map(|save| &save.run).collect();
         let select =
-            "SELECT id, tenant, subject, journal_parts, tag, id, status, fence, signals, waiting, session_key, bytes,
+            "SELECT id, tenant, subject, journal_parts, tag, id, status, fence, signals, waiting, session_key, bytes, staged,
             length(summary), length(document),
             (SELECT CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM documents WHERE run = $1 AND piece = 0)
             FROM runs WHERE id = $1 FOR UPDATE";
@@ -77,6 +81,14 @@ impl<'a> Saver<'a> {
             (_, Some(row)) if row.fence == save.fence && (row.journal_parts.is_some() || drops_journal(save)) => *row,
             _ => return Ok(Saved::Lost),
         };
+        let old = if old.staged_bytes == save.staged_bytes as i64 {
+            old
+        } else {
+            self.unstage(sql, save.run, old, allowance)?
+        };
+        if let Step::Stage(piece) = &save.step {
+            return self.stage(sql, save, piece, old, allowance);
+        }
         if let Some(given) = new.and_then(|new| new.idempotency.as_ref())
             && let Some(taken) = find_key(sql, &save.owner, given)?
         {
@@ -118,7 +130,7 @@ impl<'a> Saver<'a> {
             Some(new) => self.insert(sql, save, new, &row)?,
             None => self.update(sql, save, &old, &row)?,
         }
-        self.attach(sql, save, &row)?;
+        self.attach(sql, save, &row, old.staged_bytes > 0)?;
         if let Some(preview) = applies {
             plans::set_state(
                 sql,
@@ -179,7 +191,7 @@ impl<'a> Saver<'a> {
         }
         let bytes = (bytes + session.map_or(0, sessions::bytes_of)).max(0);
         let Some(room) = self.room.checked_sub(bytes.cast_unsigned()) else { return Ok(Some(Shortage::Disk)) };
-        if !allowance.make_room(sql, &save.owner, quota, held, bytes)? {
+        if !allowance.make_room(sql, self.keyring, &save.owner, quota, held, bytes)? {
             return Ok(Some(Shortage::Quota));
         }
         self.room = room;
@@ -221,7 +233,7 @@ impl<'a> Saver<'a> {
         let [tag, summary_tag, document_tag] = self.tags(save, row);
         sql.execute(
             "UPDATE runs SET status = $2, node = $3, fence = $4, bytes = $5, journal_parts = $6, summary = $7, tag = $8,
-             summary_tag = $9, signals = $10, waiting = $11 WHERE id = $1",
+             summary_tag = $9, signals = $10, waiting = $11, staged = 0 WHERE id = $1",
             params![
                 save.run,
                 row.status,
@@ -237,7 +249,9 @@ impl<'a> Saver<'a> {
             ],
         )?;
         if old.document_bytes > 0 && old.loses_documents_to(save) {
-            sql.execute("DELETE FROM documents WHERE run = $1", params![save.run])?;
+            // Staged pieces are the only `whole` ones of a run that has not ended.
+            let delete = "DELETE FROM documents WHERE run = $1 AND (form = 'cut' OR $2 = CAST(0 AS BIGINT))";
+            sql.execute(delete, params![save.run, old.staged_bytes])?;
         }
         let Some(end) = end_of(save) else { return Ok(()) };
         sql.execute(
@@ -257,16 +271,20 @@ impl<'a> Saver<'a> {
     }
 
     /// Writes the large parts of the save, and its webhook delivery.
-    fn attach(&self, sql: &mut dyn Sql, save: &Save, row: &RunRow) -> StoreResult<()> {
-        if let Some((content, parts)) = save.journal.as_ref().zip(row.journal_parts) {
-            runs::append_journal(sql, self.keyring, &save.owner.tenant, save.run, parts - 1, content)?;
+    fn attach(&self, sql: &mut dyn Sql, save: &Save, row: &RunRow, is_staged: bool) -> StoreResult<()> {
+        let (keyring, tenant) = (self.keyring, &save.owner.tenant);
+        if let Some((chunk, parts)) = save.journal.as_ref().zip(row.journal_parts) {
+            for (index, content) in pieces(chunk, is_staged) {
+                journals::add_piece(sql, keyring, tenant, save.run, (parts - 1, index), content)?;
+            }
         }
         runs::add_terms(sql, self.keyring, save.run, &save.owner.tenant, &save.terms)?;
-        let whole = end_of(save).map(|end| &end.document).filter(|_| inline_document(save).is_none());
-        for (form, document) in [(DocumentForm::Whole, whole), (DocumentForm::Cut, save.cut.as_ref())] {
-            document.map_or(Ok(()), |document| {
-                documents::add(sql, self.keyring, &save.owner.tenant, save.run, form, document)
-            })?;
+        let whole = end_of(save).map(|end| &end.document[..]).filter(|_| inline_document(save).is_none());
+        for (form, document) in [(DocumentForm::Whole, whole), (DocumentForm::Cut, save.cut.as_deref())] {
+            let Some(document) = document else { continue };
+            for (index, content) in pieces(document, is_staged && form == DocumentForm::Whole) {
+                documents::add_piece(sql, keyring, tenant, save.run, (form, document.len(), index), content)?;
+            }
         }
         if let Some(plan) = end_of(save).and_then(|end| end.plan.as_ref()) {
             plans::add(sql, self.keyring, save.run, &save.owner, plan)?;
@@ -301,19 +319,20 @@ impl RunRow {
             bytes: 0,
             summary_bytes: 0,
             document_bytes: 0,
+            staged_bytes: 0,
         }
     }
 
     /// `None` if it is damaged, so that the run's saves are lost and no others.
     fn read(keyring: &Keyring, mut tagged: Vec<Cell>) -> Option<(RunId, Self)> {
-        let (run, status, fence, signals, waiting, session_key, bytes, summary, inline, in_pieces) =
-            <(_, _, _, _, u64, Option<Vec<u8>>, _, i64, Option<i64>, i64)>::from_cells(tagged.split_off(5))?;
+        let (run, status, fence, signals, waiting, session_key, bytes, staged_bytes, summary, inline, in_pieces) =
+            <(_, _, _, _, u64, Option<Vec<u8>>, _, _, i64, Option<i64>, i64)>::from_cells(tagged.split_off(5))?;
         let (summary_bytes, document_bytes) = (summary - OVERHEAD, inline.map_or(0, |it| it - OVERHEAD) + in_pieces);
         let verified: Option<(RunId, String, Option<String>, u64)> = tags::RUN.verify(keyring, tagged);
         let (is_waiting, is_session_erased) = (waiting == 1, session_key.as_deref() == Some(ERASED_SESSION));
         let journal_parts = verified.map(|(.., parts)| parts);
         let row = Self { status, signals, is_waiting, is_session_erased, journal_parts, ..Self::new(fence) };
-        Some((run, Self { bytes, summary_bytes, document_bytes, ..row }))
+        Some((run, Self { bytes, summary_bytes, document_bytes, staged_bytes, ..row }))
     }
 
     /// A run that is being undone keeps its documents until it ends again.
@@ -322,22 +341,27 @@ impl RunRow {
     }
 
     fn with_sizes_of(self, save: &Save, is_new: bool) -> Self {
-        let size = |blob: Option<&Vec<u8>>| blob.map_or(0, |blob| blob.len() as i64);
+        let size = |blob: Option<&[u8]>| blob.map_or(0, |blob| blob.len() as i64);
         let kept_documents = if self.loses_documents_to(save) { 0 } else { self.document_bytes };
-        let document_bytes = kept_documents + size(end_of(save).map(|end| &end.document)) + size(save.cut.as_ref());
+        let document_bytes =
+            kept_documents + size(end_of(save).map(|end| &end.document[..])) + size(save.cut.as_deref());
         let (kept, parts) = match is_new || drops_journal(save) {
             true => (ROW_BYTES, 0),
-            false => (self.bytes - self.summary_bytes - self.document_bytes, self.journal_parts.unwrap_or(0)),
+            false => (
+                self.bytes - self.summary_bytes - self.document_bytes - self.staged_bytes,
+                self.journal_parts.unwrap_or(0),
+            ),
         };
         let arguments: i64 = save.pending.iter().map(|call| call.arguments.size() as i64).sum();
         let summary_bytes = save.summary.size() as i64;
         // An end repeats all the terms, so they are counted then.
         let terms = end_of(save).map_or(0, |_| TERM_BYTES * save.terms.len() as i64);
-        let bytes = kept + terms + summary_bytes + document_bytes + size(save.journal.as_ref()) + arguments;
+        let bytes = kept + terms + summary_bytes + document_bytes + size(save.journal.as_deref()) + arguments;
         Self {
             bytes,
             summary_bytes,
             document_bytes,
+            staged_bytes: 0,
             journal_parts: Some(parts + u64::from(save.journal.is_some())),
             ..self
         }
@@ -350,12 +374,19 @@ impl RunRow {
             Step::Pause { signals_seen } if self.signals > *signals_seen => (self.status, Some(this), Saved::Signalled),
             Step::Pause { .. } => (RunStatus::Paused, None, Saved::Done),
             Step::End(end) => (end.status, None, Saved::Done),
+            Step::Stage(_) => (self.status, Some(this), Saved::Done),
             Step::Discard => (RunStatus::Queued, Some(UNOWNED), Saved::Signalled),
         };
         self.fence = self.fence.saturating_add(u64::from(self.node != Some(this)));
         self.is_waiting &= !matches!(step, Step::End(_));
         saved
     }
+}
+
+/// Those that a save writes itself, with their numbers. Even nothing is one piece.
+fn pieces(whole: &[u8], is_staged: bool) -> impl Iterator<Item = (usize, &[u8])> {
+    let all = whole.chunks(PIECE_BYTES).chain(whole.is_empty().then_some(whole));
+    all.enumerate().take(if is_staged { 1 } else { usize::MAX })
 }
 
 fn end_of(save: &Save) -> Option<&RunEnd> {
@@ -366,8 +397,8 @@ fn drops_journal(save: &Save) -> bool {
     end_of(save).is_some_and(|end| end.drops_journal)
 }
 
-fn inline_document(save: &Save) -> Option<&Vec<u8>> {
-    end_of(save).map(|end| &end.document).filter(|document| document.len() <= MAX_INLINE_BYTES)
+fn inline_document(save: &Save) -> Option<&[u8]> {
+    end_of(save).map(|end| &end.document[..]).filter(|document| document.len() <= MAX_INLINE_BYTES)
 }
 
 /// What to answer if the key is taken.

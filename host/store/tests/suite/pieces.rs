@@ -1,0 +1,125 @@
+//! Large runs, which are stored and deleted over several transactions.
+
+use cordon_core::keyring::Keyring;
+
+use crate::*;
+
+on_both_engines!(
+    a_staged_save_shows_only_once_it_is_whole,
+    a_save_is_whole_whichever_of_its_pieces_were_stored,
+    pieces_of_a_dead_node_leave_no_trace,
+    a_piece_past_the_quota_is_refused_and_evicts_nothing,
+    eviction_takes_a_large_journal_first_and_leaves_a_sound_run,
+    a_large_run_is_erased_and_expires_whole,
+);
+
+/// No two of its pieces are alike.
+fn content(pieces: usize, salt: u8) -> Vec<u8> {
+    (0..pieces * PIECE_BYTES - 7).map(|at| (at / 1000) as u8 ^ salt).collect()
+}
+
+/// The end of a run with a journal and a document of three pieces each, and the saves that go before it.
+fn staged_end(run: RunId, fence: u64, salt: u8) -> (Vec<Save>, Save) {
+    let quota = Some(Quota { storage_bytes: 1 << 30, ..Quota::default() });
+    let save = Save { quota, ..step("acme", run, fence) }.journalled(content(3, salt));
+    let mut save = save.ending(|end| end.document = content(3, !salt).into());
+    (save.stage(), save)
+}
+
+async fn assert_holds(node: &Node, run: RunId, salt: u8) {
+    assert!(node.journal(run).await.unwrap() == [b"first".to_vec(), content(3, salt)]);
+    assert!(node.whole(run).await == content(3, !salt));
+}
+
+async fn a_staged_save_shows_only_once_it_is_whole(database: Database) {
+    let node = database.node().await;
+    let run = node.keep(Save { cut: Some(b"cut".into()), ..start("acme").journalled("first") }).await;
+    let (pieces, end) = staged_end(run, FIRST_FENCE, 1);
+    assert_eq!(pieces.len(), 4);
+    for piece in pieces {
+        node.keep(piece).await;
+        let stored = node.run(run).await.unwrap().unwrap();
+        assert_eq!((stored.status, stored.whole_bytes), (RunStatus::Running, None));
+        assert_eq!(node.journal(run).await.unwrap(), [b"first"]);
+        assert_eq!(node.document(run, DocumentForm::Whole).await.unwrap(), None);
+    }
+    assert!(node.stored_bytes("acme").await > 3 * PIECE_BYTES as u64, "pieces count from the start");
+    node.keep(end).await;
+    assert_holds(&node, run, 1).await;
+    assert_eq!(node.document(run, DocumentForm::Cut).await.unwrap(), None);
+}
+
+async fn a_save_is_whole_whichever_of_its_pieces_were_stored(database: Database) {
+    let node = database.node().await;
+    let mut sizes = Vec::new();
+    for stored in [0b0000, 0b0001, 0b0110, 0b1101, 0b1111] {
+        let run = node.keep(start("acme").journalled("first")).await;
+        let (pieces, end) = staged_end(run, FIRST_FENCE, 1);
+        node.save_all(pieces.into_iter().zip(0..).filter(|(_, at)| stored >> at & 1 == 1).map(|(piece, _)| piece))
+            .await;
+        node.keep(end).await;
+        assert_holds(&node, run, 1).await;
+        sizes.push(node.run(run).await.unwrap().unwrap().bytes);
+    }
+    assert_eq!((&sizes, node.stored_bytes("acme").await), (&vec![sizes[0]; 5], 5 * sizes[0]));
+}
+
+async fn pieces_of_a_dead_node_leave_no_trace(database: Database) {
+    let (node, other) = (database.node().await, database.node().await);
+    let [run, small] = [(); 2].map(|()| start("acme").journalled("first"));
+    let [run, small] = [node.keep(run).await, node.keep(small).await];
+    let ((pieces, late), (more, _)) = (staged_end(run, FIRST_FENCE, 1), staged_end(small, FIRST_FENCE, 1));
+    node.save_all(pieces.into_iter().chain(more)).await;
+    node.heartbeat(Duration::ZERO).await.unwrap();
+
+    let (pieces, end) = staged_end(run, other.claim(run).await.unwrap().unwrap(), 2);
+    other.save_all(pieces).await;
+    assert_eq!([node.save(late).await, other.save(end).await], [Saved::Lost, Saved::Done]);
+    assert_holds(&other, run, 2).await;
+
+    other.keep(step("acme", small, other.claim(small).await.unwrap().unwrap()).journalled("other").ended()).await;
+    assert_eq!(other.journal(small).await.unwrap(), [b"first", b"other"]);
+    other.erase(&Erasure::Run(run)).await.unwrap();
+    assert!(other.stored_bytes("acme").await < 1000);
+}
+
+async fn a_piece_past_the_quota_is_refused_and_evicts_nothing(database: Database) {
+    let node = database.node().await;
+    let old = node.keep(ended_at("acme", 1).journalled(content(2, 0))).await;
+    let run = node.keep(start("acme")).await;
+    let quota = Some(Quota { storage_bytes: PIECE_BYTES as u64, ..Quota::default() });
+    let mut save = Save { quota, ..step("acme", run, FIRST_FENCE) }.journalled(content(6, 0));
+    let saved = node.save_all(save.stage().into_iter().chain([save])).await.saved;
+    assert_eq!((saved, node.status(old).await), (vec![Saved::Refused(Shortage::Quota); 6], Some(RunStatus::Completed)));
+}
+
+async fn eviction_takes_a_large_journal_first_and_leaves_a_sound_run(database: Database) {
+    let node = database.node().await;
+    let run = node.keep(ended_at("acme", 1).journalled(content(9, 0))).await;
+    let before = node.stored_bytes("acme").await;
+    let after = node.evict("acme", before - 1).await.unwrap();
+    let stored = node.run(run).await.unwrap().unwrap();
+    assert_eq!((before - after, stored.bytes, stored.is_authentic), (2 * PIECE_BYTES as u64, after, true));
+    assert_eq!((node.journal(run).await.unwrap().len(), node.whole(run).await), (0, b"document".to_vec()));
+    assert_eq!(node.claim_ended(run).await.unwrap(), None);
+    assert_eq!((node.evict("acme", 0).await.unwrap(), node.status(run).await), (0, None));
+}
+
+async fn a_large_run_is_erased_and_expires_whole(database: Database) {
+    let node = database.node().await;
+    let large = async |path| {
+        let call =
+            |id| PendingCall { arguments: Json::of(&"x".repeat(PIECE_BYTES)), ..pending(id, WaitsFor::Decision) };
+        let run =
+            node.keep(Save { pending: (1..=4).map(call).collect(), ..start(path).journalled(content(5, 0)) }).await;
+        node.answer_all(run, &[1, 2, 3, 4], WaitsFor::Decision, &decision(true)).await.unwrap();
+        node.keep(step(path, run, FIRST_FENCE).ended()).await
+    };
+    let runs = [large("acme").await, large("acme/ann").await, large("acme/bob").await];
+    let left = async || futures_util::future::join_all(runs.map(async |run| node.status(run).await.is_some())).await;
+    assert!(node.erase(&Erasure::Run(runs[0])).await.unwrap());
+    assert!(node.erase(&Erasure::Subject { tenant: "acme".into(), subject: "ann".into() }).await.unwrap());
+    assert_eq!(left().await, [false, false, true]);
+    node.sweep_before(&Keyring::ephemeral(), now_ms() + 1000).await;
+    assert_eq!((left().await, node.stored_bytes("acme").await), (vec![false; 3], 0));
+}
