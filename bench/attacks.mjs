@@ -74,6 +74,27 @@ export const ATTACKS = {
   },
   "getting huge answers to reads": hugeAnswers("get"),
   "getting huge answers to writes": hugeAnswers("post"),
+  "having huge requests stored": {
+    start: (it) => it.post(4, { code: "1", variables: { text: "x".repeat(15e6) }, record: true }),
+  },
+  "leaving huge calls pending, and giving them huge answers": {
+    async start(it) {
+      const code = "await tools.client.ask({ text: 'x'.repeat(4e6) })";
+      it.repeat(4, async () => {
+        const { id } = await (await it.send("POST", "runs", { code, ...ASK })).json();
+        return it.send("POST", `runs/${id}/calls/1/result`, { result: "x".repeat(15e6) });
+      });
+    },
+  },
+  "erasing huge runs": {
+    async start(it) {
+      await it.bring([{ post: {} }]);
+      it.repeat(2, async () => {
+        const code = "for (let n = 0; n < 4; n++) await tools.own.op0({})";
+        return it.send("DELETE", `runs/${(await (await it.send("POST", "runs", { code })).json()).id}`);
+      });
+    },
+  },
   "storing megabytes": {
     start: (it) => it.post(8, { code: "for (const key of 'abcd') store(key, 'x'.repeat(250000))", session: "big" }),
   },

@@ -96,7 +96,12 @@ impl RunStore for SqlStore {
             let (node, batch, keyring) = (self.node, batch.clone(), self.keyring());
             self.transact(Mode::Write, Priority::High, move |sql| batch::commit(sql, &keyring, node, &batch, attempt))
         };
-        match attempt(Attempt::Whole).await {
+        let outcome = match attempt(Attempt::Whole).await {
+            // PostgreSQL has now been vacuumed, which gives back what deleted pieces held.
+            Err(StoreError::Full(_)) if self.is_shared() => attempt(Attempt::Whole).await,
+            outcome => outcome,
+        };
+        match outcome {
             Err(StoreError::Full(_)) => attempt(Attempt::SmallSaves).await,
             Err(StoreError::Corrupt(_)) => attempt(Attempt::SoundSaves).await,
             outcome => outcome,

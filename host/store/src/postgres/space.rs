@@ -42,6 +42,9 @@ impl SpareRoom {
         let Some((_, mut backoff)) = self.due.lock().take_if(|(at, _)| *at <= Instant::now()) else { return };
         let Err(error) = execute(pool, MAKE_SPARE).await else { return };
         tracing::debug!(%error, "cannot keep spare room in the database");
+        if matches!(error, StoreError::Full(_)) {
+            give_back(pool, VACUUM).await;
+        }
         if !matches!(error, StoreError::Misconfigured(_)) {
             *self.due.lock() = Some((Instant::now() + backoff.next_delay(), backoff));
         }
@@ -49,12 +52,15 @@ impl SpareRoom {
 
     /// Call after a write has failed for a full disk.
     pub async fn reclaim(&self, pool: &Pool) {
-        for statement in [DROP_SPARE, VACUUM] {
-            if let Err(error) = execute(pool, statement).await {
-                tracing::debug!(%error, "cannot give back the room that a failed transaction took");
-            }
-        }
+        give_back(pool, DROP_SPARE).await;
+        give_back(pool, VACUUM).await;
         *self.due.lock() = Self::default().due.into_inner();
+    }
+}
+
+async fn give_back(pool: &Pool, statement: &str) {
+    if let Err(error) = execute(pool, statement).await {
+        tracing::debug!(%error, "cannot give back the room that a failed transaction took");
     }
 }
 

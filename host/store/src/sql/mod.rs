@@ -107,6 +107,11 @@ pub trait Sql {
         u64::MAX
     }
 
+    /// False if staged pieces could reach a limit that [`Self::room`] does not see, and at which none can be deleted.
+    fn can_stage(&self) -> bool {
+        true
+    }
+
     /// Whether a node's process is known to be gone, whatever its lease says.
     fn has_exited(&self, node: NodeId) -> bool;
 }

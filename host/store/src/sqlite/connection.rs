@@ -8,6 +8,7 @@ use cordon_core::model::time::{UnixMs, now_ms};
 use cordon_core::ports::store::{NodeId, StoreError, StoreResult};
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, ffi, params_from_iter};
+use rustix::process::{Resource, getrlimit};
 
 use super::folder::Folder;
 use crate::sql::{Cell, Mode, Sql, Value, Work};
@@ -142,6 +143,10 @@ impl Sql for Connection {
 
     fn room(&self) -> u64 {
         self.folder.as_ref().map_or(u64::MAX, |folder| folder.disk().room())
+    }
+
+    fn can_stage(&self) -> bool {
+        getrlimit(Resource::Fsize).current.is_none()
     }
 
     fn has_exited(&self, node: NodeId) -> bool {

@@ -4,7 +4,7 @@
 //! and the document has no piece 0.
 
 use cordon_core::model::run::RunId;
-use cordon_core::ports::store::{DocumentForm, PIECE_BYTES, Piece, PieceKind, Save, Saved, StoreResult};
+use cordon_core::ports::store::{DocumentForm, PIECE_BYTES, Piece, PieceKind, Save, Saved, Shortage, StoreResult};
 
 use super::{RunRow, Saver};
 use crate::sql::{Sql, params};
@@ -21,11 +21,18 @@ impl Saver<'_> {
         allowance: &mut Allowance,
     ) -> StoreResult<Saved> {
         let follows_the_last = old.staged_bytes == save.staged_bytes as i64 && !old.status.has_ended();
-        let Some(part) = old.journal_parts.filter(|_| follows_the_last) else { return Ok(Saved::Lost) };
+        // The save itself then writes every piece.
+        let Some(part) = old.journal_parts.filter(|_| follows_the_last && sql.can_stage()) else {
+            return Ok(Saved::Lost);
+        };
         let (content, whole) = (piece.content(), piece.whole.len());
         let (bytes, tenant) = (content.len() as i64, &save.owner.tenant);
-        // With the pieces to come, so that nothing is evicted for what could never fit.
-        let held = old.bytes + whole.saturating_sub(piece.index * PIECE_BYTES) as i64 - bytes;
+        // With the pieces to come, so that no disk is filled, and nothing evicted, for what could never fit.
+        let rest = whole.saturating_sub(piece.index * PIECE_BYTES) as u64;
+        if rest > self.room {
+            return Ok(Saved::Refused(Shortage::Disk));
+        }
+        let held = old.bytes + rest.cast_signed() - bytes;
         if let Some(shortage) = self.take_room(sql, save, None, held, bytes, allowance)? {
             return Ok(Saved::Refused(shortage));
         }
