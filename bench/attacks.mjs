@@ -82,7 +82,7 @@ export const ATTACKS = {
       const code = "await tools.client.ask({ text: 'x'.repeat(4e6) })";
       it.repeat(4, async () => {
         const { id } = await (await it.send("POST", "runs", { code, ...ASK })).json();
-        return it.send("POST", `runs/${id}/calls/1/result`, { result: "x".repeat(15e6) });
+        return it.send("POST", `runs/${id}/calls/1/result`, { value: "x".repeat(15e6) });
       });
     },
   },

@@ -27,12 +27,10 @@ pub async fn store_end(calls: &RunCalls, status: RunStatus, mut session: Session
     let session = ledger.header.request.session.clone().map(|name| SessionCommit { name, writes });
     let is_recorded = ledger.header.request.record || tenant.config.record.covers(status);
     let (keeps_journal, is_stored, can_go_on, bytes) = {
-        let writer = &mut ledger.lock().writer;
-        let journal = &writer.journal;
+        let journal = &ledger.lock().writer.journal;
         let keeps_journal = journal.has_stored_entries() || is_recorded || journal.plan().is_some();
         let bytes = journal.view_bytes() + if keeps_journal { journal.unsaved_bytes() } else { 0 };
-        writer.prepare_for(bytes);
-        (keeps_journal, writer.journal.is_stored(), writer.journal.outlives_its_request(), bytes)
+        (keeps_journal, journal.is_stored(), journal.outlives_its_request(), bytes)
     };
     // Until its end is stored, a crash would let a run go on, and send what its caller was told had not been sent.
     let outcome =

@@ -9,7 +9,7 @@ use crate::model::limits::{MAX_JOURNAL_BYTES, MIB};
 use crate::model::run::{ErrorKind, RunStatus};
 use crate::model::stop::{Stop, StopSignal};
 use crate::pool::{MemoryReservation, quota_of};
-use crate::ports::store::{Bill, FIRST_FENCE, Learned, NewRun, PIECE_BYTES, Save, Shortage, Step};
+use crate::ports::store::{Bill, FIRST_FENCE, Learned, NewRun, Save, Shortage, Step};
 use crate::recorder::{Receipt, Recorder};
 use crate::tenants::Tenant;
 
@@ -76,7 +76,6 @@ impl JournalWriter {
     }
 
     pub fn save_with(&mut self, step: Step, complete: impl FnOnce(&mut Save)) -> Receipt {
-        self.prepare_for(self.journal.unsaved_bytes());
         let mut save = self.describe(step);
         save.journal = Some(self.journal.take_chunk().into());
         complete(&mut save);
@@ -93,16 +92,6 @@ impl JournalWriter {
             quota,
             ..save
         });
-    }
-
-    /// Stores the header ahead of a large save, so that the save can be [staged](Save::stage).
-    pub fn prepare_for(&mut self, save_bytes: usize) {
-        let header = &self.journal.header;
-        // Their first save may be turned down, and somebody must hear that.
-        let is_conditional = header.request.idempotency.is_some() || header.applies.is_some();
-        if !self.journal.is_stored() && !is_conditional && save_bytes > PIECE_BYTES + header.size() {
-            self.save_header();
-        }
     }
 
     pub fn new_run(&self) -> NewRun {

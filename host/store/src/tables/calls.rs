@@ -254,7 +254,8 @@ pub fn set_answer(
 }
 
 pub fn request_cancel(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
-    let status: Option<RunStatus> = sql.optional("SELECT status FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
+    let status: Option<RunStatus> =
+        sql.optional("SELECT status FROM runs WHERE id = $1 AND status <> 'staging' FOR UPDATE", params![run])?;
     if status.is_some_and(|status| !status.has_ended()) {
         sql.execute("UPDATE runs SET cancelled = 1 WHERE id = $1", params![run])?;
         signal(sql, run)?;

@@ -78,7 +78,10 @@ fn claim_if(
     run: RunId,
     is_wanted: fn(RunStatus, Option<NodeId>, u64) -> bool,
 ) -> StoreResult<Option<u64>> {
-    let found = sql.optional("SELECT status, node, journal_parts FROM runs WHERE id = $1 FOR UPDATE", params![run])?;
+    let found = sql.optional(
+        "SELECT status, node, journal_parts FROM runs WHERE id = $1 AND status <> 'staging' FOR UPDATE",
+        params![run],
+    )?;
     match found.filter(|(status, owner, parts)| is_wanted(*status, *owner, *parts)) {
         None => Ok(None),
         Some((_, Some(owner), _)) if owner != this && is_alive(sql, owner)? => Ok(None),

@@ -16,10 +16,14 @@ use crate::sql::{Filter, Param, Sql, params};
 /// How long a process may be frozen and still find its receipt, and the erasures that it missed.
 const MEMORY_MS: i64 = 7 * DAY_MS;
 
+/// How long the pieces of a first save wait for it. One that comes later writes them again.
+const STAGING_MS: i64 = 60_000;
+
 /// A transaction of its own, which returns whether more remains.
 type Sweep = fn(&mut dyn Sql, &Retention) -> StoreResult<bool>;
 
-pub const SWEEPS: [Sweep; 7] = [
+pub const SWEEPS: [Sweep; 8] = [
+    expire_placeholders,
     expire_evicted_keys,
     expire_sessions,
     expire_logins,
@@ -44,6 +48,13 @@ pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> Stor
     free_by_tenant::<RunId>(sql, expired, |sql, tenant, last| {
         storage::free(sql, tenant, delete, params![tenant, last, before])
     })
+}
+
+fn expire_placeholders(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<bool> {
+    let oldest = "SELECT tenant, id, bytes FROM runs WHERE status = 'staging' AND id < $1 ORDER BY id LIMIT $2";
+    let expired = sql.all(oldest, params![first_id_at(retention.now.saturating_sub(STAGING_MS)), DELETE_AT_ONCE])?;
+    let delete = "DELETE FROM runs WHERE tenant = $1 AND status = 'staging' AND id <= $2 RETURNING bytes";
+    free_by_tenant::<RunId>(sql, expired, |sql, tenant, last| storage::free(sql, tenant, delete, params![tenant, last]))
 }
 
 fn expire_evicted_keys(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<bool> {

@@ -30,7 +30,7 @@ pub fn get(sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<Opti
         status, cancelled, signals, crashes, bytes,
         COALESCE(length(document) - $2, (SELECT bytes FROM documents WHERE run = $1 AND form = 'whole' AND piece = 0)),
         (SELECT bytes FROM documents WHERE run = $1 AND form = 'cut' AND piece = 0),
-        tenant, subject, journal_parts, restored FROM runs WHERE id = $1";
+        tenant, subject, journal_parts, restored FROM runs WHERE id = $1 AND status <> 'staging'";
     let Some(mut tagged) = sql.optional::<Vec<Cell>>(select, params![run, OVERHEAD])? else { return Ok(None) };
     let is_restored = matches!(tagged.pop(), Some(Cell::Integer(1)));
     let (rest, summary) = (tagged.split_off(8), tagged.split_off(5));
@@ -81,7 +81,7 @@ fn select_runs<R: Row>(
             .bind_some("AND t.run >=", &from)
             .bind_some("AND t.run <", &before),
         None => Filter::new(select)
-            .then("FROM runs WHERE TRUE")
+            .then("FROM runs WHERE status <> 'staging'")
             .bind_some("AND id >=", &from)
             .bind_some("AND id <", &before),
     };

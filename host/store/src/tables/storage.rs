@@ -13,7 +13,7 @@ const KEPT: &[&str] = &[
     "SELECT bytes FROM sessions WHERE",
     "SELECT bytes FROM account_items WHERE",
     "SELECT bytes FROM artifacts WHERE",
-    "SELECT bytes FROM runs WHERE status IN ('queued', 'running', 'paused') AND",
+    "SELECT bytes FROM runs WHERE status IN ('staging', 'queued', 'running', 'paused') AND",
 ];
 
 const ADD: &str = "INSERT INTO storage (tenant, bytes) VALUES ($1, $2)

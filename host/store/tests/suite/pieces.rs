@@ -8,6 +8,8 @@ on_both_engines!(
     a_staged_save_shows_only_once_it_is_whole,
     a_save_is_whole_whichever_of_its_pieces_were_stored,
     pieces_of_a_dead_node_leave_no_trace,
+    a_run_whose_first_save_is_staged_does_not_exist_until_then,
+    pieces_of_a_first_save_that_never_comes_are_deleted,
     a_piece_past_the_quota_is_refused_and_evicts_nothing,
     eviction_takes_a_large_journal_first_and_leaves_a_sound_run,
     a_large_run_is_erased_and_expires_whole,
@@ -20,10 +22,7 @@ fn content(pieces: usize, salt: u8) -> Vec<u8> {
 
 /// The end of a run with a journal and a document of three pieces each, and the saves that go before it.
 fn staged_end(run: RunId, fence: u64, salt: u8) -> (Vec<Save>, Save) {
-    let quota = Some(Quota { storage_bytes: 1 << 30, ..Quota::default() });
-    let save = Save { quota, ..step("acme", run, fence) }.journalled(content(3, salt));
-    let mut save = save.ending(|end| end.document = content(3, !salt).into());
-    (save.stage(), save)
+    staged(step("acme", run, fence).journalled(content(3, salt)).ending(|end| end.document = content(3, !salt).into()))
 }
 
 async fn assert_holds(node: &Node, run: RunId, salt: u8) {
@@ -81,6 +80,45 @@ async fn pieces_of_a_dead_node_leave_no_trace(database: Database) {
     assert_eq!(other.journal(small).await.unwrap(), [b"first", b"other"]);
     other.erase(&Erasure::Run(run)).await.unwrap();
     assert!(other.stored_bytes("acme").await < 1000);
+}
+
+fn staged(save: Save) -> (Vec<Save>, Save) {
+    let mut save = Save { quota: Some(Quota { storage_bytes: 1 << 30, ..Quota::default() }), ..save };
+    (save.stage(), save)
+}
+
+async fn a_run_whose_first_save_is_staged_does_not_exist_until_then(database: Database) {
+    let node = database.node().await;
+    let request = || staged(start("acme/ann").keyed("k", "a").journalled(content(3, 1)));
+    let ((pieces, first), (racing_pieces, racing)) = (request(), request());
+    let (run, listed) = (first.run, async || node.runs(&RunQuery { limit: 1, ..RunQuery::default() }).await.unwrap());
+    let older = node.keep(ended_at("acme", 1)).await;
+    assert_eq!(node.save_all(pieces.into_iter().chain(racing_pieces)).await.saved, vec![Saved::Done; 4]);
+    node.request_cancel(run).await.unwrap();
+    assert_eq!((node.status(run).await, node.claim(run).await.unwrap()), (None, None));
+    assert_eq!(listed().await, [(RunStatus::Completed, Json::of(&older))]);
+
+    node.keep(first).await;
+    assert!(node.journal(run).await.unwrap() == [content(3, 1)]);
+    assert_eq!(listed().await, [(RunStatus::Running, Json::of(&run))]);
+    assert_eq!(node.save(racing).await, Saved::Duplicate { run, fingerprint: "a".into() });
+    let (before, (pieces, repeat)) = (node.stored_bytes("acme").await, request());
+    let saved = node.save_all(pieces.into_iter().chain([repeat])).await.saved;
+    assert!(matches!(saved[2], Saved::Duplicate { .. }) && node.stored_bytes("acme").await == before);
+}
+
+async fn pieces_of_a_first_save_that_never_comes_are_deleted(database: Database) {
+    let node = database.node().await;
+    let (pieces, refused) = staged(start("acme").journalled(content(3, 1)));
+    node.save_all(pieces).await;
+    assert_eq!(node.save(step("acme", refused.run, FIRST_FENCE).journalled("later")).await, Saved::Lost);
+    assert_eq!(node.stored_bytes("acme").await, 0);
+
+    let (pieces, late) = staged(ended_at("acme", 1).journalled(content(3, 1)));
+    node.save_all(pieces).await;
+    node.sweep_before(&Keyring::ephemeral(), 0).await;
+    assert_eq!(node.stored_bytes("acme").await, 0);
+    assert!(node.journal(node.keep(late).await).await.unwrap() == [content(3, 1)]);
 }
 
 async fn a_piece_past_the_quota_is_refused_and_evicts_nothing(database: Database) {

@@ -218,14 +218,13 @@ pub struct Save {
 impl Save {
     /// Gives the saves that are to go before this one, with all but the first piece of its journal and its document.
     ///
-    /// Pieces hang on the run's row, so a first save has none. Nor has one with no quota: it must not be refused, and
-    /// may replace a document that is still being read.
+    /// One with no quota has none: it must not be refused, and may replace a document that is still being read.
     pub fn stage(&mut self) -> Vec<Self> {
-        let end = if let Step::End(end) = &self.step { Some(end) } else { None };
-        if self.quota.is_none() || (self.new.is_some() && !end.is_some_and(|end| end.drops_journal)) {
+        if self.quota.is_none() {
             return Vec::new();
         }
-        let wholes = [(PieceKind::Journal, self.journal.as_ref()), (PieceKind::Document, end.map(|end| &end.document))];
+        let document = if let Step::End(end) = &self.step { Some(&end.document) } else { None };
+        let wholes = [(PieceKind::Journal, self.journal.as_ref()), (PieceKind::Document, document)];
         let mut saves = Vec::new();
         for (kind, whole) in wholes.into_iter().filter_map(|(kind, whole)| Some((kind, whole?))) {
             for index in 1..whole.len().div_ceil(PIECE_BYTES) {
@@ -235,7 +234,7 @@ impl Save {
                 saves.push(Self {
                     run: self.run,
                     owner: self.owner.clone(),
-                    new: None,
+                    new: self.new.clone(),
                     fence: self.fence,
                     summary: Json::null(),
                     journal: None,

@@ -50,15 +50,18 @@ struct RunRow {
     document_bytes: i64,
     /// The part of `bytes` that is pieces of a save that is not in yet.
     staged_bytes: i64,
+    /// It only holds the pieces of a first save.
+    is_placeholder: bool,
 }
 
 impl<'a> Saver<'a> {
     /// Locks and reads the rows for [`Self::new`]. The caller has asked for the locks of the saves' tenants.
     pub fn defer_rows(sql: &mut dyn Sql, saves: &[Save]) -> StoreResult<Vec<Deferred>> {
-        let may_be_stored = saves.iter().filter(|save| save.new.is_none() || drops_journal(save));
+        let may_be_stored =
+            saves.iter().filter(|save| save.new.is_none() || drops_journal(save) || staging::has_pieces(save));
         let runs: BTreeSet<_> = may_be_stored.map(|save| &save.run).collect();
         let select =
-            "SELECT id, tenant, subject, journal_parts, tag, id, status, fence, signals, waiting, session_key, bytes, staged,
+            "SELECT id, tenant, subject, journal_parts, tag, id, NULLIF(status, 'staging'), fence, signals, waiting, session_key, bytes, staged,
             length(summary), length(document),
             (SELECT CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM documents WHERE run = $1 AND piece = 0)
             FROM runs WHERE id = $1 FOR UPDATE";
@@ -75,17 +78,15 @@ impl<'a> Saver<'a> {
     }
 
     pub fn apply(&mut self, sql: &mut dyn Sql, save: &Save, allowance: &mut Allowance) -> StoreResult<Saved> {
-        let new = save.new.as_ref().filter(|_| !self.rows.contains_key(&save.run));
-        let old = match (new, self.rows.get(&save.run)) {
-            (Some(_), _) => RunRow::new(save.fence),
-            (_, Some(row)) if row.fence == save.fence && (row.journal_parts.is_some() || drops_journal(save)) => *row,
+        self.drop_stale_placeholder(sql, save, allowance)?;
+        let found = self.rows.get(&save.run).copied();
+        let new = save.new.as_ref().filter(|_| found.is_none_or(|row| row.is_placeholder));
+        let old = match found {
+            None if new.is_some() => RunRow::new(save.fence),
+            Some(row) if row.fence == save.fence && (row.journal_parts.is_some() || drops_journal(save)) => row,
             _ => return Ok(Saved::Lost),
         };
-        let old = if old.staged_bytes == save.staged_bytes as i64 {
-            old
-        } else {
-            self.unstage(sql, save.run, old, allowance)?
-        };
+        let old = self.drop_stale_pieces(sql, save, old, allowance)?;
         if let Step::Stage(piece) = &save.step {
             return self.stage(sql, save, piece, old, allowance);
         }
@@ -127,6 +128,7 @@ impl<'a> Saver<'a> {
             allowance.end_wait();
         }
         match new {
+            Some(new) if old.is_placeholder => self.replace_placeholder(sql, save, new, &old, &row)?,
             Some(new) => self.insert(sql, save, new, &row)?,
             None => self.update(sql, save, &old, &row)?,
         }
@@ -200,6 +202,7 @@ impl<'a> Saver<'a> {
 
     fn insert(&self, sql: &mut dyn Sql, save: &Save, new: &NewRun, row: &RunRow) -> StoreResult<()> {
         let (owner, [tag, summary_tag, document_tag]) = (&save.owner, self.tags(save, row));
+        let (key, fingerprint, session) = keys_of(owner, new);
         sql.execute(
             "INSERT INTO runs (id, tenant, subject_key, status, node, fence, ended, bytes, journal_parts, idempotency_key,
              fingerprint, subject, summary, document, session_key, tag, summary_tag, document_tag, signals, waiting)
@@ -214,12 +217,12 @@ impl<'a> Saver<'a> {
                 end_of(save).map(|end| end.ended),
                 row.bytes,
                 row.journal_parts,
-                new.idempotency.as_ref().map(|given| index_key::of_private(owner, &given.key)),
-                new.idempotency.as_ref().map(|given| &given.fingerprint),
+                key,
+                fingerprint,
                 owner.subject,
                 encrypted(self.keyring, &owner.tenant, &save.summary),
                 encrypted(self.keyring, &owner.tenant, inline_document(save)),
-                new.session.as_ref().map_or_else(Vec::new, |name| index_key::of_private(owner, name)),
+                session,
                 tag,
                 summary_tag,
                 document_tag,
@@ -320,18 +323,21 @@ impl RunRow {
             summary_bytes: 0,
             document_bytes: 0,
             staged_bytes: 0,
+            is_placeholder: false,
         }
     }
 
     /// `None` if it is damaged, so that the run's saves are lost and no others.
     fn read(keyring: &Keyring, mut tagged: Vec<Cell>) -> Option<(RunId, Self)> {
         let (run, status, fence, signals, waiting, session_key, bytes, staged_bytes, summary, inline, in_pieces) =
-            <(_, _, _, _, u64, Option<Vec<u8>>, _, _, i64, Option<i64>, i64)>::from_cells(tagged.split_off(5))?;
+            <(_, Option<_>, _, _, u64, Option<Vec<u8>>, _, _, i64, Option<i64>, i64)>::from_cells(tagged.split_off(5))?;
         let (summary_bytes, document_bytes) = (summary - OVERHEAD, inline.map_or(0, |it| it - OVERHEAD) + in_pieces);
         let verified: Option<(RunId, String, Option<String>, u64)> = tags::RUN.verify(keyring, tagged);
         let (is_waiting, is_session_erased) = (waiting == 1, session_key.as_deref() == Some(ERASED_SESSION));
         let journal_parts = verified.map(|(.., parts)| parts);
-        let row = Self { status, signals, is_waiting, is_session_erased, journal_parts, ..Self::new(fence) };
+        let (status, is_placeholder) = (status.unwrap_or(RunStatus::Running), status.is_none());
+        let row =
+            Self { status, is_placeholder, signals, is_waiting, is_session_erased, journal_parts, ..Self::new(fence) };
         Some((run, Self { bytes, summary_bytes, document_bytes, staged_bytes, ..row }))
     }
 
@@ -362,6 +368,7 @@ impl RunRow {
             summary_bytes,
             document_bytes,
             staged_bytes: 0,
+            is_placeholder: false,
             journal_parts: Some(parts + u64::from(save.journal.is_some())),
             ..self
         }
@@ -399,6 +406,15 @@ fn drops_journal(save: &Save) -> bool {
 
 fn inline_document(save: &Save) -> Option<&[u8]> {
     end_of(save).map(|end| &end.document[..]).filter(|document| document.len() <= MAX_INLINE_BYTES)
+}
+
+/// For the columns `idempotency_key`, `fingerprint` and `session_key`.
+fn keys_of<'a>(owner: &Ownership, new: &'a NewRun) -> (Option<Vec<u8>>, Option<&'a String>, Vec<u8>) {
+    (
+        new.idempotency.as_ref().map(|given| index_key::of_private(owner, &given.key)),
+        new.idempotency.as_ref().map(|given| &given.fingerprint),
+        new.session.as_ref().map_or_else(Vec::new, |name| index_key::of_private(owner, name)),
+    )
 }
 
 /// What to answer if the key is taken.
