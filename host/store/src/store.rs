@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::tables::plans;
 use async_trait::async_trait;
 use bytes::Bytes;
 use cordon_core::Json;
@@ -15,16 +14,16 @@ use cordon_core::model::plan::PlanSummary;
 use cordon_core::model::run::{Answer, CallId, RunId, RunStatus, WaitsFor};
 use cordon_core::model::time::UnixMs;
 use cordon_core::ports::store::*;
-use cordon_core::ports::store::{PlanState, PlanStore};
 use parking_lot::RwLock;
 use tokio::sync::oneshot;
 
 use crate::schema;
-use crate::sql::{Engine, Mode, Priority, Sql};
+use crate::sql::{Engine, Mode, Priority, Sql, run_blocking};
+use crate::tables::answers::NewAnswer;
 use crate::tables::batch::Attempt;
 use crate::tables::{
-    accounts, artifacts, audit, batch, calls, directory, documents, drafts, erasure, journals, key_file, leases, notes,
-    renewals, retention, runs, sessions, storage, unreported, upgrade, usage, webhooks,
+    accounts, answers, artifacts, audit, batch, calls, directory, documents, drafts, erasure, journals, key_file,
+    leases, notes, plans, renewals, retention, runs, sessions, storage, unreported, upgrade, usage, webhooks,
 };
 
 /// How long a node counts as alive before its first heartbeat.
@@ -72,6 +71,37 @@ impl SqlStore {
 
     async fn write<T: Send + 'static>(&self, work: impl Transaction<T>) -> StoreResult<T> {
         self.transact(Mode::Write, Priority::Normal, work).await
+    }
+
+    /// Stages a long answer, has `give` set it, and deletes its pieces if no call took it.
+    async fn write_answer<T: Send + 'static>(
+        &self,
+        run: RunId,
+        answer: &Answer,
+        give: impl FnOnce(&mut dyn Sql, &Keyring, &NewAnswer) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        let answer = answer.clone();
+        let new = Arc::new(run_blocking(|| Ok(NewAnswer::of(answer))).await?);
+        let shared = || (self.keyring(), new.clone());
+        let stage_and_give = async {
+            for _ in 0..new.pieces_to_stage() {
+                let (keyring, staged) = shared();
+                if !self.write(move |sql| staged.stage(sql, &keyring, run)).await? {
+                    break;
+                }
+                new.note_staged();
+            }
+            let (keyring, new) = shared();
+            self.write(move |sql| give(sql, &keyring, &new)).await
+        };
+        let given = stage_and_give.await;
+        for _ in 0..new.pieces_to_stage() {
+            let new = new.clone();
+            if self.write(move |sql| new.unstage(sql, run)).await != Ok(true) {
+                break;
+            }
+        }
+        given
     }
 }
 
@@ -176,7 +206,7 @@ impl RunStore for SqlStore {
     }
 
     async fn answered_after(&self, run: RunId, seen: u64) -> StoreResult<Vec<(CallId, usize)>> {
-        self.read(move |sql| calls::answered(sql, run, seen)).await
+        self.read(move |sql| answers::sizes(sql, run, seen)).await
     }
 
     async fn claim_call(&self, run: RunId, call: CallId) -> StoreResult<Option<(String, String)>> {
@@ -202,9 +232,8 @@ impl RunStore for SqlStore {
         expected: WaitsFor,
         answer: &Answer,
     ) -> StoreResult<AnswerOutcome> {
-        let answer = answer.clone();
-        let keyring = self.keyring();
-        self.write(move |sql| calls::answer(sql, &keyring, run, call, expected, &answer)).await
+        self.write_answer(run, answer, move |sql, keyring, new| calls::answer(sql, keyring, run, call, expected, new))
+            .await
     }
 
     async fn answer_all(
@@ -214,8 +243,11 @@ impl RunStore for SqlStore {
         expected: WaitsFor,
         answer: &Answer,
     ) -> StoreResult<Vec<AnswerOutcome>> {
-        let (calls, answer, keyring) = (calls.to_vec(), answer.clone(), self.keyring());
-        self.write(move |sql| calls::answer_all(sql, &keyring, run, &calls, expected, &answer)).await
+        let calls = calls.to_vec();
+        self.write_answer(run, answer, move |sql, keyring, new| {
+            calls::answer_all(sql, keyring, run, &calls, expected, new)
+        })
+        .await
     }
 
     async fn known_targets(&self, owner: &Ownership, session: &str) -> StoreResult<Vec<String>> {

@@ -21,8 +21,8 @@ const DROP_SPARE: &str =
     "SET LOCAL client_min_messages = warning; SET LOCAL lock_timeout = 1000; DROP TABLE IF EXISTS cordon_spare";
 
 /// The tables that one transaction can add much to.
-const VACUUM: &str =
-    "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) documents, journals, runs, pending_calls, session_values, artifact_chunks";
+const VACUUM: &str = "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) documents, journals, runs, pending_calls, answer_pieces,
+    session_values, artifact_chunks";
 
 /// All of this takes a role that owns the tables. Without one, it is left to the operator.
 pub struct SpareRoom {

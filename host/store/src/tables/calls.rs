@@ -9,10 +9,11 @@ use cordon_core::ports::store::{
     StoreResult,
 };
 
-use super::encryption::{OVERHEAD, encrypted};
+use super::answers::{self, NewAnswer};
+use super::encryption::encrypted;
 use super::leases::UNOWNED;
 use super::tags::{self, Tagged};
-use super::{count_until, from_json, index_key, storage};
+use super::{count_until, index_key, storage};
 use crate::sql::{Cell, Filter, Sql, params};
 
 /// A page of approvals ends with the call whose arguments take it past this.
@@ -72,17 +73,9 @@ pub fn signals(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, seen: u64) -> S
         sql.optional("SELECT signals, cancelled FROM runs WHERE id = $1", params![run])?;
     let Some((count, cancelled)) = counted else { return Ok(Signals::default()) };
     let select = format!("{} WHERE run = $1 AND answered > $2 ORDER BY answered", tags::ANSWER.select);
-    let answers =
-        sql.rows(&select, params![run, seen])?.into_iter().filter_map(|row| read_answer(keyring, row).transpose());
+    let rows = sql.rows(&select, params![run, seen])?;
+    let answers = rows.into_iter().filter_map(|row| answers::read(sql, keyring, row).transpose());
     Ok(Signals { count, cancel: cancelled != 0, answers: answers.collect::<StoreResult<_>>()? })
-}
-
-/// A forged answer counts as the one that grants nothing, so that its run neither obeys it nor waits for ever.
-fn read_answer(keyring: &Keyring, row: Vec<Cell>) -> StoreResult<Option<(CallId, Answer)>> {
-    let Some(&Cell::Integer(id)) = row.get(1) else { return Ok(None) };
-    let verified: Option<(RunId, CallId, Vec<u8>)> = tags::ANSWER.verify(keyring, row);
-    let answer = verified.map_or(Ok(Answer::Expired), |(.., answer)| from_json(&answer))?;
-    Ok(id.try_into().ok().map(|call| (call, answer)))
 }
 
 fn read_call(keyring: &Keyring, row: Vec<Cell>) -> Option<PendingApproval> {
@@ -91,13 +84,6 @@ fn read_call(keyring: &Keyring, row: Vec<Cell>) -> Option<PendingApproval> {
     let details = Option::<Json>::and_then(details, |details| details.decode().ok()).unwrap_or_default();
     let call = PendingCall { call, waits_for, tool, arguments, reason, details, created, expires };
     Some(PendingApproval { run, owner: Ownership { tenant, subject }, call })
-}
-
-pub fn answered(sql: &mut dyn Sql, run: RunId, seen: u64) -> StoreResult<Vec<(CallId, usize)>> {
-    sql.all(
-        "SELECT id, length(answer) - $3 FROM pending_calls WHERE run = $1 AND answered > $2",
-        params![run, seen, OVERHEAD],
-    )
 }
 
 /// The claim is among the details, which the row's tag covers.
@@ -126,7 +112,9 @@ pub fn preview_answer(
     let select =
         |tagged: Tagged, state| format!("{} WHERE run = $1 AND id = $2 AND waits_for = $3 AND {state}", tagged.select);
     if let Some(row) = sql.optional(&select(tags::ANSWER, "answered IS NOT NULL"), params![run, call, expected])? {
-        return Ok(read_answer(keyring, row)?.map_or(AnswerOutcome::NotWaiting, |(_, it)| AnswerOutcome::Already(it)));
+        return Ok(
+            answers::read(sql, keyring, row)?.map_or(AnswerOutcome::NotWaiting, |(_, it)| AnswerOutcome::Already(it))
+        );
     }
     let row = sql.optional(&select(tags::CALL, "answered IS NULL"), params![run, call, expected])?;
     let Some(PendingApproval { call, .. }) = row.and_then(|row| read_call(keyring, row)) else {
@@ -144,19 +132,19 @@ pub fn answer(
     run: RunId,
     call: CallId,
     expected: WaitsFor,
-    answer: &Answer,
+    new: &NewAnswer,
 ) -> StoreResult<AnswerOutcome> {
     lock(sql, run)?;
     let mut answered = preview_answer(sql, keyring, run, call, expected)?;
     // A call that is overdue or forged takes no other answer, but it must expire.
-    if *answer == Answer::Expired && !matches!(answered, AnswerOutcome::Now { .. }) {
+    if new.answer == Answer::Expired && !matches!(answered, AnswerOutcome::Now { .. }) {
         let waits = "SELECT id FROM pending_calls WHERE run = $1 AND id = $2 AND answered IS NULL AND waits_for = $3";
         if sql.count(waits, params![run, call, expected])? > 0 {
             answered = AnswerOutcome::Now { tool: String::new(), digest: String::new() };
         }
     }
     if let AnswerOutcome::Now { .. } = answered {
-        record_answer(sql, keyring, run, call, answer)?;
+        record_answer(sql, keyring, run, call, new)?;
     }
     Ok(answered)
 }
@@ -167,19 +155,19 @@ pub fn answer_all(
     run: RunId,
     calls: &[CallId],
     expected: WaitsFor,
-    given: &Answer,
+    new: &NewAnswer,
 ) -> StoreResult<Vec<AnswerOutcome>> {
     lock(sql, run)?;
     let outcomes =
         calls.iter().map(|call| preview_answer(sql, keyring, run, *call, expected)).collect::<StoreResult<Vec<_>>>()?;
     let accepts = |outcome: &AnswerOutcome| match outcome {
         AnswerOutcome::Now { .. } => true,
-        AnswerOutcome::Already(earlier) => given.repeats(earlier),
+        AnswerOutcome::Already(earlier) => new.answer.repeats(earlier),
         AnswerOutcome::NotWaiting => false,
     };
     if outcomes.iter().all(accepts) {
         let waiting = calls.iter().zip(&outcomes).filter(|(_, outcome)| matches!(outcome, AnswerOutcome::Now { .. }));
-        waiting.map(|(call, _)| *call).try_for_each(|call| record_answer(sql, keyring, run, call, given))?;
+        waiting.map(|(call, _)| *call).try_for_each(|call| record_answer(sql, keyring, run, call, new))?;
     }
     Ok(outcomes)
 }
@@ -201,7 +189,7 @@ pub fn answer_connected(
         .all(sql)?;
     let mut runs = Vec::new();
     for (run, call, _) in waiting.iter().filter(|(.., tool)| tool.split('.').next() == Some(backend)) {
-        answer(sql, keyring, *run, *call, WaitsFor::Connection, &Answer::Connected)?;
+        answer(sql, keyring, *run, *call, WaitsFor::Connection, &NewAnswer::of(Answer::Connected))?;
         runs.push(*run);
     }
     runs.dedup();
@@ -217,9 +205,15 @@ fn lock(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
     Ok(())
 }
 
-fn record_answer(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, call: CallId, answer: &Answer) -> StoreResult<()> {
+fn record_answer(
+    sql: &mut dyn Sql,
+    keyring: &Keyring,
+    run: RunId,
+    call: CallId,
+    answer: &NewAnswer,
+) -> StoreResult<()> {
     let (count, tenant) = signal(sql, run)?;
-    let bytes = set_answer(sql, keyring, &tenant, run, call, count, answer)?;
+    let bytes = answer.set(sql, keyring, &tenant, (run, call), count)?;
     sql.execute(
         "UPDATE runs SET bytes = bytes + $2, waiting = CASE
          WHEN EXISTS (SELECT 1 FROM pending_calls WHERE run = $1 AND answered IS NULL) THEN 1 ELSE 0 END
@@ -227,30 +221,6 @@ fn record_answer(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, call: CallId,
         params![run, bytes],
     )?;
     storage::add(sql, &tenant, bytes).map(drop)
-}
-
-/// `signal` is the run's count of signals with this one. Returns the answer's size.
-pub fn set_answer(
-    sql: &mut dyn Sql,
-    keyring: &Keyring,
-    tenant: &str,
-    run: RunId,
-    call: CallId,
-    signal: u64,
-    answer: &Answer,
-) -> StoreResult<i64> {
-    let answer = Json::of(answer);
-    sql.execute(
-        "UPDATE pending_calls SET answered = $3, answer = $4, answer_tag = $5 WHERE run = $1 AND id = $2",
-        params![
-            run,
-            call,
-            signal,
-            encrypted(keyring, tenant, &answer),
-            tags::ANSWER.tag(keyring, params![run, call, answer])
-        ],
-    )?;
-    Ok(answer.size() as i64)
 }
 
 pub fn request_cancel(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {

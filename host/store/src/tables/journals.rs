@@ -62,6 +62,7 @@ pub fn delete_some(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, run: RunI
     let Some(row) = sql.optional(&select, params![run])? else { return Ok(0) };
     for (table, key, size) in [
         ("journals", "part, piece", "length(content)"),
+        ("answer_pieces", "attempt, piece", "length(content)"),
         ("pending_calls", "id, created", "length(arguments) + COALESCE(length(answer), 0)"),
     ] {
         let first =
@@ -77,13 +78,12 @@ pub fn delete_some(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, run: RunI
             params![run, major, minor],
         )?;
         sql.execute("DELETE FROM plans WHERE run = $1", params![run])?;
-        sql.execute("UPDATE runs SET bytes = bytes - $2 WHERE id = $1", params![run, freed])?;
         // A row that is not authentic must not get a tag that is.
         if let Some((_, tenant, subject, _)) = tags::RUN.verify::<(RunId, String, Option<String>, u64)>(keyring, row) {
             let tag = tags::RUN.tag(keyring, params![run, tenant, subject, 0_u64]);
             sql.execute("UPDATE runs SET journal_parts = 0, tag = $2 WHERE id = $1", params![run, tag])?;
         }
-        return storage::add(sql, tenant, -freed).map(|_| freed);
+        return storage::add_to_run(sql, tenant, run, -freed).map(|()| freed);
     }
     Ok(0)
 }

@@ -5,6 +5,7 @@
 
 pub mod accounts;
 mod allowance;
+pub mod answers;
 pub mod artifacts;
 pub mod audit;
 pub mod batch;

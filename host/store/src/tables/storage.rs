@@ -1,5 +1,6 @@
 //! How much each tenant stores.
 
+use cordon_core::model::run::RunId;
 use cordon_core::ports::store::{Ownership, StoreResult};
 
 use super::index_key;
@@ -31,6 +32,12 @@ pub fn defer_lock(sql: &mut dyn Sql, tenant: &str) -> StoreResult<Deferred> {
 /// Returns the new total.
 pub fn add(sql: &mut dyn Sql, tenant: &str, bytes: i64) -> StoreResult<i64> {
     sql.one(ADD, params![tenant, bytes])
+}
+
+/// Counts bytes for a run and its tenant, whose lock is held.
+pub fn add_to_run(sql: &mut dyn Sql, tenant: &str, run: RunId, bytes: i64) -> StoreResult<()> {
+    sql.execute("UPDATE runs SET bytes = bytes + $2 WHERE id = $1", params![run, bytes])?;
+    add(sql, tenant, bytes).map(drop)
 }
 
 /// Runs a `DELETE … RETURNING bytes` over a tenant's runs or sessions, and returns how many went.

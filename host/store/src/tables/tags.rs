@@ -44,7 +44,7 @@ pub const CALL: Tagged = tagged!(
     "tenant, subject, waits_for, tool, arguments, reason, created, expires, details"
 );
 pub const PLAN: Tagged = tagged!("plans", "tag", "run", "status, applied_as, expires, summary");
-pub const ANSWER: Tagged = tagged!("pending_calls", "answer_tag", "run, id", "answer");
+pub const ANSWER: Tagged = tagged!("pending_calls", "answer_tag", "run, id", "answer, answer_attempt");
 
 impl Tagged {
     /// `values` are in the order of [`Self::select`].

@@ -13,6 +13,8 @@ on_both_engines!(
     a_piece_past_the_quota_is_refused_and_evicts_nothing,
     eviction_takes_a_large_journal_first_and_leaves_a_sound_run,
     a_large_run_is_erased_and_expires_whole,
+    of_two_long_answers_one_is_kept_whole_and_the_other_leaves_nothing,
+    a_long_answer_with_a_piece_moved_or_missing_grants_nothing,
 );
 
 /// No two of its pieces are alike.
@@ -160,4 +162,47 @@ async fn a_large_run_is_erased_and_expires_whole(database: Database) {
     assert_eq!(left().await, [false, false, true]);
     node.sweep_before(&Keyring::ephemeral(), now_ms() + 1000).await;
     assert_eq!((left().await, node.stored_bytes("acme").await), (vec![false; 3], 0));
+}
+
+fn long_answer(salt: u8) -> Answer {
+    Answer::Value(Json::of(&content(1, salt)))
+}
+
+async fn of_two_long_answers_one_is_kept_whole_and_the_other_leaves_nothing(database: Database) {
+    let (node, other) = (database.node().await, database.node().await);
+    let run = node.keep(Save { pending: vec![pending(1, WaitsFor::Result)], ..start("acme") }).await;
+    let (before, answers) = (node.stored_bytes("acme").await, [long_answer(1), long_answer(2)]);
+    let (first, second) = tokio::join!(
+        node.answer(run, 1, WaitsFor::Result, &answers[0]),
+        other.answer(run, 1, WaitsFor::Result, &answers[1])
+    );
+    let (kept, refusal) = match (first.unwrap(), second.unwrap()) {
+        (AnswerOutcome::Now { .. }, refusal) => (&answers[0], refusal),
+        (refusal, _) => (&answers[1], refusal),
+    };
+    assert!(refusal == AnswerOutcome::Already(kept.clone()));
+    assert!(node.signals(run).await.unwrap().answers == [(1, kept.clone())]);
+    let size = Json::of(kept).size();
+    assert!(size > 3 * PIECE_BYTES);
+    assert_eq!(
+        (node.answered(run).await.unwrap(), node.stored_bytes("acme").await),
+        (vec![(1, size)], before + size as u64)
+    );
+    node.keep(step("acme", run, FIRST_FENCE).ended()).await;
+    assert_eq!(node.evict("acme", 0).await.unwrap(), 0);
+}
+
+async fn a_long_answer_with_a_piece_moved_or_missing_grants_nothing(database: Database) {
+    let node = database.node().await;
+    for change in [
+        "DELETE FROM answer_pieces WHERE piece = 2",
+        "DELETE FROM answer_pieces WHERE piece = 3",
+        "UPDATE answer_pieces SET piece = 9 WHERE piece = 1",
+        "UPDATE pending_calls SET answer_attempt = NULL",
+    ] {
+        let run = node.keep(Save { pending: vec![pending(1, WaitsFor::Result)], ..start("acme") }).await;
+        node.answer(run, 1, WaitsFor::Result, &long_answer(1)).await.unwrap();
+        database.execute(change).await;
+        assert!(node.signals(run).await.unwrap().answers == [(1, Answer::Expired)], "{change}");
+    }
 }

@@ -14,6 +14,7 @@ use cordon_core::ports::store::{
 };
 
 use super::allowance::Allowance;
+use super::answers::NewAnswer;
 use super::documents::{self, MAX_INLINE_BYTES};
 use super::encryption::{OVERHEAD, encrypted};
 use super::erasure::ERASED_SESSION;
@@ -147,14 +148,12 @@ impl<'a> Saver<'a> {
         for (call, signal) in pending.iter().zip(old.signals + 1..) {
             calls::add(sql, self.keyring, save.run, &save.owner, call)?;
             if !row.is_waiting {
-                calls::set_answer(
+                NewAnswer::of(Answer::TooManyPaused).set(
                     sql,
                     self.keyring,
                     &save.owner.tenant,
-                    save.run,
-                    call.call,
+                    (save.run, call.call),
                     signal,
-                    &Answer::TooManyPaused,
                 )?;
             }
         }
@@ -268,6 +267,7 @@ impl<'a> Saver<'a> {
         )?;
         if end.drops_journal {
             sql.execute("DELETE FROM journals WHERE run = $1", params![save.run])?;
+            sql.execute("DELETE FROM answer_pieces WHERE run = $1", params![save.run])?;
             return sql.execute("DELETE FROM pending_calls WHERE run = $1", params![save.run]);
         }
         calls::drop_unanswered(sql, save.run)
