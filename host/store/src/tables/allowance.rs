@@ -32,9 +32,7 @@ impl<'a> Allowance<'a> {
         held: i64,
         bytes: i64,
     ) -> StoreResult<bool> {
-        if let Some(ceiling) = quota.subject_ceiling().filter(|_| owner.subject.is_some() && bytes > 0)
-            && storage::kept_by_subject(sql, owner)? + bytes.cast_unsigned() > ceiling
-        {
+        if !fits_subject(sql, owner, quota, bytes)? {
             return Ok(false);
         }
         // A tenant that is past its ceiling already, because its quota was lowered, need only not grow.
@@ -86,4 +84,16 @@ impl<'a> Allowance<'a> {
     fn total_with(&self, bytes: i64) -> i64 {
         self.stored + self.grown + bytes
     }
+}
+
+/// Whether a run that stores `held` bytes could add `bytes`, were the tenant's other runs all evicted.
+pub fn could_fit(sql: &mut dyn Sql, owner: &Ownership, quota: Quota, held: i64, bytes: i64) -> StoreResult<bool> {
+    Ok((held + bytes).cast_unsigned() <= quota.ceiling() && fits_subject(sql, owner, quota, bytes)?)
+}
+
+fn fits_subject(sql: &mut dyn Sql, owner: &Ownership, quota: Quota, bytes: i64) -> StoreResult<bool> {
+    let Some(ceiling) = quota.subject_ceiling().filter(|_| owner.subject.is_some() && bytes > 0) else {
+        return Ok(true);
+    };
+    Ok(storage::kept_by_subject(sql, owner)? + bytes.cast_unsigned() <= ceiling)
 }

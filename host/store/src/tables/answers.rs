@@ -43,14 +43,16 @@ impl NewAnswer {
     /// Stores one more piece, unless the run has ended or the disk has no room for all. Says whether it did.
     pub fn stage(&self, sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<bool> {
         let has_room = sql.can_stage() && sql.room() >= self.text.size() as u64;
-        let Some(tenant) = lock_unfinished(sql, run)?.filter(|_| has_room) else { return Ok(false) };
+        let Some((tenant, _)) = lock(sql, run)?.filter(|(_, has_ended)| has_room && !has_ended) else {
+            return Ok(false);
+        };
         let bytes = self.add_pieces(sql, keyring, &tenant, run, 1)?;
         storage::add_to_run(sql, &tenant, run, bytes).map(|()| true)
     }
 
     /// Deletes one piece of an answer that was not taken, and says whether there was one.
     pub fn unstage(&self, sql: &mut dyn Sql, run: RunId) -> StoreResult<bool> {
-        let Some(tenant) = lock_unfinished(sql, run)? else { return Ok(false) };
+        let Some((tenant, _)) = lock(sql, run)? else { return Ok(false) };
         let delete = "DELETE FROM answer_pieces WHERE run = $1 AND attempt = $2
             AND piece = (SELECT MAX(piece) FROM answer_pieces WHERE run = $1 AND attempt = $2)
             AND NOT EXISTS (SELECT 1 FROM pending_calls WHERE run = $1 AND answer_attempt = $2)
@@ -129,12 +131,12 @@ pub fn sizes(sql: &mut dyn Sql, run: RunId, seen: u64) -> StoreResult<Vec<(CallI
     sql.all(select, params![run, seen, OVERHEAD])
 }
 
-/// Takes the lock of the run's tenant, which it returns.
-fn lock_unfinished(sql: &mut dyn Sql, run: RunId) -> StoreResult<Option<String>> {
-    let select = "SELECT tenant FROM runs WHERE id = $1 AND ended IS NULL";
-    let Some(tenant) = sql.optional::<String>(select, params![run])? else { return Ok(None) };
+/// Takes the lock of the run's tenant. Returns that tenant, and whether the run has ended.
+fn lock(sql: &mut dyn Sql, run: RunId) -> StoreResult<Option<(String, bool)>> {
+    let select = "SELECT tenant, ended FROM runs WHERE id = $1";
+    let Some((tenant, _)) = sql.optional::<(String, Option<i64>)>(select, params![run])? else { return Ok(None) };
     storage::lock(sql, &tenant)?;
-    sql.optional(select, params![run])
+    Ok(sql.optional::<(String, Option<i64>)>(select, params![run])?.map(|(tenant, ended)| (tenant, ended.is_some())))
 }
 
 fn place(run: RunId, attempt: i64, piece: usize) -> String {

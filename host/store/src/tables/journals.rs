@@ -6,7 +6,7 @@ use cordon_core::ports::store::StoreResult;
 
 use super::encryption::{OVERHEAD, encrypted};
 use super::runs::{forged, verified};
-use super::{DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, count_until, deletable, storage, tags};
+use super::{DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, count_until, deletable, plans, storage, tags};
 use crate::sql::{Sql, params};
 
 /// How many chunks one read of part of a journal looks at.
@@ -77,7 +77,7 @@ pub fn delete_some(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, run: RunI
             &format!("DELETE FROM {table} WHERE run = $1 AND ({key}) <= ($2, $3)"),
             params![run, major, minor],
         )?;
-        sql.execute("DELETE FROM plans WHERE run = $1", params![run])?;
+        plans::lapse(sql, keyring, run)?;
         // A row that is not authentic must not get a tag that is.
         if let Some((_, tenant, subject, _)) = tags::RUN.verify::<(RunId, String, Option<String>, u64)>(keyring, row) {
             let tag = tags::RUN.tag(keyring, params![run, tenant, subject, 0_u64]);

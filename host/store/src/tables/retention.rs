@@ -35,11 +35,14 @@ pub const SWEEPS: [Sweep; 8] = [
 
 /// A run ends after it is made, so its id finds the old ones with no index on `ended` for every run to pay for.
 pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> StoreResult<bool> {
-    let expired: Vec<(String, RunId, i64)> = sql.all(
+    let mut expired: Vec<(String, RunId, i64)> = sql.all(
         "SELECT tenant, id, bytes FROM runs WHERE id < $1 AND ended < $2 AND node IS NULL ORDER BY id LIMIT $3",
         params![first_id_at(before), before, DELETE_AT_ONCE],
     )?;
-    if let Some((tenant, run, bytes)) = expired[..deletable(expired.iter().map(|(.., bytes)| *bytes))].last()
+    // A large run gets transactions of its own, or its tenant's lock could be taken out of order.
+    let large = expired.iter().position(|(.., bytes)| *bytes > DELETE_BYTES_AT_ONCE);
+    expired.truncate(large.map_or(usize::MAX, |at| at.max(1)));
+    if let [(tenant, run, bytes)] = &expired[..]
         && journals::delete_some(sql, keyring, tenant, *run, *bytes)? > 0
     {
         return Ok(true);
@@ -48,6 +51,7 @@ pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> Stor
     free_by_tenant::<RunId>(sql, expired, |sql, tenant, last| {
         storage::free(sql, tenant, delete, params![tenant, last, before])
     })
+    .map(|more| more || large.is_some())
 }
 
 fn expire_placeholders(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<bool> {

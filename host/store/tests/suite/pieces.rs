@@ -1,6 +1,7 @@
 //! Large runs, which are stored and deleted over several transactions.
 
 use cordon_core::keyring::Keyring;
+use cordon_core::model::plan::{PlanStatus, PlanSummary};
 
 use crate::*;
 
@@ -11,7 +12,9 @@ on_both_engines!(
     a_run_whose_first_save_is_staged_does_not_exist_until_then,
     pieces_of_a_first_save_that_never_comes_are_deleted,
     a_piece_past_the_quota_is_refused_and_evicts_nothing,
+    a_save_that_is_refused_halfway_holds_no_room,
     eviction_takes_a_large_journal_first_and_leaves_a_sound_run,
+    a_plan_that_loses_its_journal_lapses_unless_it_was_applied,
     a_large_run_is_erased_and_expires_whole,
     of_two_long_answers_one_is_kept_whole_and_the_other_leaves_nothing,
     a_long_answer_with_a_piece_moved_or_missing_grants_nothing,
@@ -104,6 +107,7 @@ async fn a_run_whose_first_save_is_staged_does_not_exist_until_then(database: Da
     assert!(node.journal(run).await.unwrap() == [content(3, 1)]);
     assert_eq!(listed().await, [(RunStatus::Running, Json::of(&run))]);
     assert_eq!(node.save(racing).await, Saved::Duplicate { run, fingerprint: "a".into() });
+    assert!(node.stored_bytes("acme").await < 4 * PIECE_BYTES as u64, "the loser's pieces are gone");
     let (before, (pieces, repeat)) = (node.stored_bytes("acme").await, request());
     let saved = node.save_all(pieces.into_iter().chain([repeat])).await.saved;
     assert!(matches!(saved[2], Saved::Duplicate { .. }) && node.stored_bytes("acme").await == before);
@@ -128,9 +132,44 @@ async fn a_piece_past_the_quota_is_refused_and_evicts_nothing(database: Database
     let old = node.keep(ended_at("acme", 1).journalled(content(2, 0))).await;
     let run = node.keep(start("acme")).await;
     let quota = Some(Quota { storage_bytes: PIECE_BYTES as u64, ..Quota::default() });
-    let mut save = Save { quota, ..step("acme", run, FIRST_FENCE) }.journalled(content(6, 0));
+    let mut save = Save { quota, ..step("acme", run, FIRST_FENCE) }.journalled(content(2, 0));
+    save = save.ending(|end| end.document = content(2, 1).into());
     let saved = node.save_all(save.stage().into_iter().chain([save])).await.saved;
-    assert_eq!((saved, node.status(old).await), (vec![Saved::Refused(Shortage::Quota); 6], Some(RunStatus::Completed)));
+    assert_eq!((saved, node.status(old).await), (vec![Saved::Refused(Shortage::Quota); 3], Some(RunStatus::Completed)));
+}
+
+async fn a_save_that_is_refused_halfway_holds_no_room(database: Database) {
+    let node = database.node().await;
+    let (_unfinished, run) = (node.keep(start("acme").journalled(content(4, 0))).await, node.keep(start("acme")).await);
+    let (before, quota) = (node.stored_bytes("acme").await, Quota { storage_bytes: 4 << 20, ..Quota::default() });
+    for save in [step("acme", run, FIRST_FENCE), start("acme")] {
+        let mut save = Save { quota: Some(quota), ..save }.journalled(content(4, 0));
+        let saved = node.save_all(save.stage().into_iter().chain([save])).await.saved;
+        assert_eq!((&saved[0], &saved[3]), (&Saved::Done, &Saved::Refused(Shortage::Quota)));
+        assert_eq!(node.stored_bytes("acme").await, before);
+    }
+}
+
+async fn a_plan_that_loses_its_journal_lapses_unless_it_was_applied(database: Database) {
+    let node = database.node().await;
+    for (tenant, expected) in [("open", PlanStatus::Lapsed), ("applied", PlanStatus::Applied)] {
+        let save = ended_at(tenant, 1).journalled(content(9, 0));
+        let summary = PlanSummary {
+            run_id: save.run,
+            tenant: tenant.into(),
+            subject: None,
+            calls: vec![1],
+            needs_approval: false,
+            created_at: String::new(),
+            expires_at: String::new(),
+        };
+        let preview = node.keep(save.ending(|end| end.plan = Some(NewPlan { summary, expires: EXPIRY }))).await;
+        let mut next = start(tenant);
+        next.new.as_mut().unwrap().applies = Some(preview).filter(|_| expected == PlanStatus::Applied);
+        node.keep(next).await;
+        node.evict(tenant, 8 << 20).await.unwrap();
+        assert_eq!(node.plan(preview).await.unwrap().unwrap().status, expected);
+    }
 }
 
 async fn eviction_takes_a_large_journal_first_and_leaves_a_sound_run(database: Database) {

@@ -225,10 +225,11 @@ impl Save {
         }
         let document = if let Step::End(end) = &self.step { Some(&end.document) } else { None };
         let wholes = [(PieceKind::Journal, self.journal.as_ref()), (PieceKind::Document, document)];
+        let save_bytes = wholes.iter().map(|(_, whole)| whole.map_or(0, Bytes::len)).sum();
         let mut saves = Vec::new();
         for (kind, whole) in wholes.into_iter().filter_map(|(kind, whole)| Some((kind, whole?))) {
             for index in 1..whole.len().div_ceil(PIECE_BYTES) {
-                let piece = Piece { kind, whole: whole.clone(), index };
+                let piece = Piece { kind, whole: whole.clone(), index, save_bytes };
                 let staged_bytes = self.staged_bytes;
                 self.staged_bytes += piece.content().len();
                 saves.push(Self {
@@ -353,6 +354,8 @@ pub struct Piece {
     pub whole: Bytes,
     /// Never 0: the first piece comes with the save itself.
     pub index: usize,
+    /// What the save's journal and document come to together.
+    pub save_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -79,7 +79,17 @@ impl<'a> Saver<'a> {
     }
 
     pub fn apply(&mut self, sql: &mut dyn Sql, save: &Save, allowance: &mut Allowance) -> StoreResult<Saved> {
-        self.drop_stale_placeholder(sql, save, allowance)?;
+        if self.rows.get(&save.run).is_some_and(|row| !row.has_staged_for(save)) {
+            self.unstage(sql, save, allowance)?;
+        }
+        let saved = self.try_to_apply(sql, save, allowance)?;
+        if !matches!(saved, Saved::Done | Saved::Signalled) {
+            self.unstage(sql, save, allowance)?;
+        }
+        Ok(saved)
+    }
+
+    fn try_to_apply(&mut self, sql: &mut dyn Sql, save: &Save, allowance: &mut Allowance) -> StoreResult<Saved> {
         let found = self.rows.get(&save.run).copied();
         let new = save.new.as_ref().filter(|_| found.is_none_or(|row| row.is_placeholder));
         let old = match found {
@@ -87,7 +97,6 @@ impl<'a> Saver<'a> {
             Some(row) if row.fence == save.fence && (row.journal_parts.is_some() || drops_journal(save)) => row,
             _ => return Ok(Saved::Lost),
         };
-        let old = self.drop_stale_pieces(sql, save, old, allowance)?;
         if let Step::Stage(piece) = &save.step {
             return self.stage(sql, save, piece, old, allowance);
         }

@@ -5,17 +5,22 @@
 //! is no run to any reader.
 
 use cordon_core::model::run::RunId;
-use cordon_core::ports::store::{
-    DocumentForm, NewRun, PIECE_BYTES, Piece, PieceKind, Save, Saved, Shortage, Step, StoreResult,
-};
+use cordon_core::ports::store::{DocumentForm, NewRun, Piece, PieceKind, Save, Saved, Shortage, Step, StoreResult};
 
 use super::{RunRow, Saver, find_key};
 use crate::sql::{Sql, params};
-use crate::tables::allowance::Allowance;
+use crate::tables::allowance::{Allowance, could_fit};
 use crate::tables::{documents, index_key, journals, tags};
 
 pub fn has_pieces(save: &Save) -> bool {
     save.staged_bytes > 0 || matches!(save.step, Step::Stage(_))
+}
+
+impl RunRow {
+    /// Whether what it has staged is what this save follows.
+    pub(super) fn has_staged_for(&self, save: &Save) -> bool {
+        self.staged_bytes == save.staged_bytes as i64 && (save.new.is_some() || !self.is_placeholder)
+    }
 }
 
 impl Saver<'_> {
@@ -27,40 +32,40 @@ impl Saver<'_> {
         old: RunRow,
         allowance: &mut Allowance,
     ) -> StoreResult<Saved> {
-        let follows_the_last = old.staged_bytes == save.staged_bytes as i64 && !old.status.has_ended();
+        let follows_the_last = old.has_staged_for(save) && !old.status.has_ended();
         // The save itself then writes every piece.
         let Some(part) = old.journal_parts.filter(|_| follows_the_last && sql.can_stage()) else {
             return Ok(Saved::Lost);
         };
-        let (is_first, key) =
-            (!self.rows.contains_key(&save.run), save.new.as_ref().and_then(|new| new.idempotency.as_ref()));
-        if let Some(key) = key.filter(|_| is_first)
+        let is_first = self.rows.get(&save.run).is_none_or(|row| row.is_placeholder);
+        if let Some(key) = save.new.as_ref().and_then(|new| new.idempotency.as_ref()).filter(|_| is_first)
             && find_key(sql, &save.owner, key)?.is_some()
         {
             return Ok(Saved::Lost);
         }
-        let (content, whole) = (piece.content(), piece.whole.len());
-        let (bytes, tenant) = (content.len() as i64, &save.owner.tenant);
-        // With the pieces to come, so that no disk is filled, and nothing evicted, for what could never fit.
-        let rest = whole.saturating_sub(piece.index * PIECE_BYTES) as u64;
-        if rest > self.room {
+        // No disk is filled, and nothing is evicted, for what could never fit.
+        let rest = piece.save_bytes as i64 - old.staged_bytes;
+        if rest.cast_unsigned() > self.room {
             return Ok(Saved::Refused(Shortage::Disk));
         }
-        let held = old.bytes + rest.cast_signed() - bytes;
-        if let Some(shortage) = self.take_room(sql, save, None, held, bytes, allowance)? {
+        if !save.quota.map_or(Ok(true), |quota| could_fit(sql, &save.owner, quota, old.bytes, rest))? {
+            return Ok(Saved::Refused(Shortage::Quota));
+        }
+        let (content, tenant) = (piece.content(), &save.owner.tenant);
+        if let Some(shortage) = self.take_room(sql, save, None, old.bytes, content.len() as i64, allowance)? {
             return Ok(Saved::Refused(shortage));
         }
-        let old = if is_first { self.add_placeholder(sql, save, old)? } else { old };
+        let old = if self.rows.contains_key(&save.run) { old } else { self.add_placeholder(sql, save, old)? };
         match piece.kind {
             PieceKind::Journal => {
                 journals::add_piece(sql, self.keyring, tenant, save.run, (part, piece.index), content)?
             }
             PieceKind::Document => {
-                let place = (DocumentForm::Whole, whole, piece.index);
+                let place = (DocumentForm::Whole, piece.whole.len(), piece.index);
                 documents::add_piece(sql, self.keyring, tenant, save.run, place, content)?
             }
         }
-        self.add_staged(sql, save.run, old, bytes, allowance).map(|_| Saved::Done)
+        self.add_staged(sql, save.run, old, content.len() as i64, allowance).map(|()| Saved::Done)
     }
 
     fn add_placeholder(&self, sql: &mut dyn Sql, save: &Save, row: RunRow) -> StoreResult<RunRow> {
@@ -88,36 +93,18 @@ impl Saver<'_> {
         self.update(sql, save, old, row)
     }
 
-    /// Deletes what was staged for a first save other than this one, which must have been refused.
-    pub(super) fn drop_stale_placeholder(
-        &mut self,
-        sql: &mut dyn Sql,
-        save: &Save,
-        allowance: &mut Allowance,
-    ) -> StoreResult<()> {
-        let is_own = |row: &RunRow| save.new.is_some() && row.staged_bytes == save.staged_bytes as i64;
-        if let Some(row) = self.rows.get(&save.run).filter(|row| row.is_placeholder && !is_own(row)) {
+    /// Deletes the pieces of a save that was turned down, or whose node died.
+    pub(super) fn unstage(&mut self, sql: &mut dyn Sql, save: &Save, allowance: &mut Allowance) -> StoreResult<()> {
+        let found = self.rows.get(&save.run).filter(|row| row.fence == save.fence && row.staged_bytes > 0);
+        let Some(&row) = found else { return Ok(()) };
+        if row.is_placeholder {
             allowance.grown -= row.bytes;
             self.forget(save.run);
-            sql.execute("DELETE FROM runs WHERE id = $1", params![save.run])?;
+            return sql.execute("DELETE FROM runs WHERE id = $1", params![save.run]);
         }
-        Ok(())
-    }
-
-    /// Deletes what was staged for a later save other than this one, which was refused, or whose node died.
-    pub(super) fn drop_stale_pieces(
-        &mut self,
-        sql: &mut dyn Sql,
-        save: &Save,
-        old: RunRow,
-        allowance: &mut Allowance,
-    ) -> StoreResult<RunRow> {
-        if [0, save.staged_bytes as i64].contains(&old.staged_bytes) {
-            return Ok(old);
-        }
-        sql.execute("DELETE FROM journals WHERE run = $1 AND part >= $2", params![save.run, old.journal_parts])?;
+        sql.execute("DELETE FROM journals WHERE run = $1 AND part >= $2", params![save.run, row.journal_parts])?;
         sql.execute("DELETE FROM documents WHERE run = $1 AND form = 'whole'", params![save.run])?;
-        self.add_staged(sql, save.run, old, -old.staged_bytes, allowance)
+        self.add_staged(sql, save.run, row, -row.staged_bytes, allowance)
     }
 
     fn add_staged(
@@ -127,7 +114,7 @@ impl Saver<'_> {
         old: RunRow,
         bytes: i64,
         allowance: &mut Allowance,
-    ) -> StoreResult<RunRow> {
+    ) -> StoreResult<()> {
         let row = RunRow { bytes: old.bytes + bytes, staged_bytes: old.staged_bytes + bytes, ..old };
         sql.execute(
             "UPDATE runs SET bytes = $2, staged = $3 WHERE id = $1",
@@ -135,6 +122,6 @@ impl Saver<'_> {
         )?;
         allowance.grown += bytes;
         self.rows.insert(run, row);
-        Ok(row)
+        Ok(())
     }
 }
