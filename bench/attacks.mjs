@@ -37,6 +37,7 @@ export const ATTACKS = {
   allocating: flood(64, { code: `const held = new Uint8Array(200 << 20).fill(1); ${NAP}` }),
   "flooding the queue": flood(16, { code: NAP, wait: false }),
   "filling the disk": flood(16, { code: "text('x'.repeat(4e6))", max_output_tokens: 10 }),
+  "returning huge values": flood(4, { code: "'x'.repeat(15e6)", max_output_tokens: 10 }),
   "building huge requests": {
     async start(it) {
       await it.bring([posting({ type: "object" }, "application/x-www-form-urlencoded")]);

@@ -22,8 +22,8 @@ use crate::sql::{Engine, Mode, Priority, Sql, run_blocking};
 use crate::tables::answers::NewAnswer;
 use crate::tables::batch::Attempt;
 use crate::tables::{
-    accounts, answers, artifacts, audit, batch, calls, directory, documents, drafts, erasure, journals, key_file,
-    leases, notes, plans, renewals, retention, runs, sessions, storage, unreported, upgrade, usage, webhooks,
+    accounts, answers, artifacts, audit, batch, calls, deletion, directory, documents, drafts, erasure, journals,
+    key_file, leases, notes, plans, renewals, retention, runs, sessions, storage, unreported, upgrade, usage, webhooks,
 };
 
 /// How long a node counts as alive before its first heartbeat.
@@ -296,8 +296,8 @@ impl RunStore for SqlStore {
 
     async fn evict_of_subject(&self, owner: &Ownership, mut excess: u64) -> StoreResult<()> {
         while excess > 0 {
-            let (owner, keyring) = (owner.clone(), self.keyring());
-            let evict = move |sql: &mut dyn Sql| retention::evict_some_of_subject(sql, &keyring, &owner, excess);
+            let owner = owner.clone();
+            let evict = move |sql: &mut dyn Sql| retention::evict_some_of_subject(sql, &owner, excess);
             match self.transact(Mode::LazyWrite, Priority::Normal, evict).await? {
                 0 => break,
                 freed => excess = excess.saturating_sub(freed),
@@ -323,12 +323,18 @@ impl RunStore for SqlStore {
 
     async fn evict(&self, tenant: &str, bytes: u64) -> StoreResult<u64> {
         loop {
-            let (tenant, keyring) = (tenant.to_owned(), self.keyring());
-            let evict = move |sql: &mut dyn Sql| retention::evict_some(sql, &keyring, &tenant, bytes);
+            let tenant = tenant.to_owned();
+            let evict = move |sql: &mut dyn Sql| retention::evict_some(sql, &tenant, bytes);
             if let (stored, false) = self.transact(Mode::LazyWrite, Priority::Normal, evict).await? {
                 return Ok(stored);
             }
         }
+    }
+
+    async fn delete_dropped_journal(&self, run: RunId) -> StoreResult<()> {
+        let delete = move |sql: &mut dyn Sql| deletion::delete_some_of_dropped_journal(sql, run);
+        while self.transact(Mode::LazyWrite, Priority::Normal, delete).await? {}
+        Ok(())
     }
 
     async fn holds(&self, target: &Erasure) -> StoreResult<bool> {
@@ -339,8 +345,8 @@ impl RunStore for SqlStore {
     async fn erase(&self, target: &Erasure) -> StoreResult<bool> {
         let mut found = false;
         loop {
-            let (target, keyring) = (target.clone(), self.keyring());
-            let progress = self.write(move |sql| erasure::erase_some(sql, &keyring, &target)).await?;
+            let target = target.clone();
+            let progress = self.write(move |sql| erasure::erase_some(sql, &target)).await?;
             found |= progress.found;
             if !progress.more {
                 break;
@@ -357,9 +363,7 @@ impl RunStore for SqlStore {
     }
 
     async fn sweep(&self, retention: &Retention) -> StoreResult<bool> {
-        let (keyring, before) = (self.keyring(), retention.runs_before);
-        let expire_runs = move |sql: &mut dyn Sql| retention::expire_runs(sql, &keyring, before);
-        let mut more = self.transact(Mode::LazyWrite, Priority::Normal, expire_runs).await?;
+        let mut more = false;
         for sweep in retention::SWEEPS {
             let retention = retention.clone();
             more |= self.transact(Mode::LazyWrite, Priority::Normal, move |sql| sweep(sql, &retention)).await?;

@@ -259,11 +259,16 @@ impl LiveHost {
     }
 
     /// Lets go of what the guest held, and gives how the script ended by itself, if it did, with its session.
-    pub fn close(&self, outcome: Option<Outcome>) -> (Option<Ending>, Session) {
+    pub async fn close(&self, outcome: Option<Outcome>) -> (Option<Ending>, Session) {
         let GuestState { playback, session, mut output, memory_bytes, stack_bytes, .. } =
             std::mem::take(&mut *self.guest.lock());
         self.ledger.memory.release(memory_bytes + stack_bytes);
-        let ending = outcome.and_then(|outcome| output.take_outcome(outcome, &self.ledger.header.request.code));
+        let (header, bytes) =
+            (self.ledger.header.clone(), if let Some(Outcome::Returned(text)) = &outcome { text.len() } else { 0 });
+        let read = move || outcome.and_then(|outcome| output.take_outcome(outcome, &header.request.code));
+        let unread =
+            |why| Some(Ending::Failed(ErrorKind::Overloaded.because(format!("the value was not read: {why}"))));
+        let ending = self.calls.tenant.meter.run_on_text(bytes, read).await.unwrap_or_else(unread);
         let checked =
             |ending| playback.check_finished().map_or_else(|how| Ending::Failed(divergence(&how)), |()| ending);
         (ending.map(checked).map(|ending| self.as_finding(ending)), session)

@@ -78,6 +78,12 @@ pub async fn store_end(calls: &RunCalls, status: RunStatus, mut session: Session
         save.quota = None;
         drop_journal(ledger, &mut save);
         saved = outcome(resources.recorder.save(save)).await;
+        // What this leaves goes with the run.
+        if saved.is_ok()
+            && let Err(error) = resources.store.delete_dropped_journal(ledger.header.id).await
+        {
+            tracing::warn!(run = %ledger.header.id, %error, "a journal that was dropped still takes its room");
+        }
     }
     (view, saved)
 }

@@ -197,7 +197,7 @@ impl<'a> Supervisor<'a> {
         };
         // The sandbox reports running out of the day's fuel as it would the run's own.
         let outcome = outcome.filter(|outcome| !(ledger.stop.is_set() && matches!(outcome, Outcome::Failed(_))));
-        let (ending, session) = guest.host.close(outcome);
+        let (ending, session) = guest.host.close(outcome).await;
         if ending.is_some() {
             self.calls.settle_writes().await;
         }

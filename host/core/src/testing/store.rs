@@ -180,6 +180,10 @@ impl RunStore for FakeStore {
         unreachable!()
     }
 
+    async fn delete_dropped_journal(&self, _: RunId) -> StoreResult<()> {
+        Ok(())
+    }
+
     async fn holds(&self, _: &Erasure) -> StoreResult<bool> {
         unreachable!()
     }

@@ -1,6 +1,5 @@
 //! What one tenant may still add in a batch. Its lock is held, so no other node can use up the same room.
 
-use cordon_core::keyring::Keyring;
 use cordon_core::ports::store::{Ownership, Quota, StoreResult};
 
 use super::{index_key, retention, storage};
@@ -26,7 +25,6 @@ impl<'a> Allowance<'a> {
     pub fn make_room(
         &mut self,
         sql: &mut dyn Sql,
-        keyring: &Keyring,
         owner: &Ownership,
         quota: Quota,
         held: i64,
@@ -35,19 +33,41 @@ impl<'a> Allowance<'a> {
         if !fits_subject(sql, owner, quota, bytes)? {
             return Ok(false);
         }
-        // A tenant that is past its ceiling already, because its quota was lowered, need only not grow.
-        let mut excess = self.total_with(bytes).saturating_sub_unsigned(quota.ceiling()).min(bytes);
+        let mut excess = self.excess_with(quota, bytes);
         let could_fit = (held + bytes).cast_unsigned() <= quota.ceiling();
         while excess > 0 && could_fit {
-            let freed = retention::evict(sql, keyring, self.tenant, None, excess)?;
+            let freed = retention::evict(sql, self.tenant, None, excess)?;
             if freed == 0 {
                 break;
             }
             (self.stored, excess) = (self.stored - freed, excess - freed);
         }
-        if excess <= 0 {
-            return Ok(true);
+        Ok(excess <= 0 || self.spares(sql, owner, quota, bytes)?)
+    }
+
+    /// What [`Self::make_room`] would say, as far as can be told with nothing evicted.
+    pub fn could_make_room(
+        &self,
+        sql: &mut dyn Sql,
+        owner: &Ownership,
+        quota: Quota,
+        held: i64,
+        bytes: i64,
+    ) -> StoreResult<bool> {
+        if (held + bytes).cast_unsigned() > quota.ceiling() || !fits_subject(sql, owner, quota, bytes)? {
+            return Ok(false);
         }
+        let excess = self.excess_with(quota, bytes);
+        Ok(excess <= 0 || retention::may_free(sql, self.tenant, excess)? || self.spares(sql, owner, quota, bytes)?)
+    }
+
+    /// A tenant that is past its ceiling already, because its quota was lowered, need only not grow.
+    fn excess_with(&self, quota: Quota, bytes: i64) -> i64 {
+        self.total_with(bytes).saturating_sub_unsigned(quota.ceiling()).min(bytes)
+    }
+
+    /// Whether the owner stores so little that it may pass the ceiling.
+    fn spares(&self, sql: &mut dyn Sql, owner: &Ownership, quota: Quota, bytes: i64) -> StoreResult<bool> {
         let Some(left) = quota.small_share().checked_sub(bytes.cast_unsigned()) else { return Ok(false) };
         Ok(self.total_with(bytes).cast_unsigned() <= quota.ceiling_for_small_shares()
             && storage::is_at_most(sql, owner, left)?)
@@ -84,11 +104,6 @@ impl<'a> Allowance<'a> {
     fn total_with(&self, bytes: i64) -> i64 {
         self.stored + self.grown + bytes
     }
-}
-
-/// Whether a run that stores `held` bytes could add `bytes`, were the tenant's other runs all evicted.
-pub fn could_fit(sql: &mut dyn Sql, owner: &Ownership, quota: Quota, held: i64, bytes: i64) -> StoreResult<bool> {
-    Ok((held + bytes).cast_unsigned() <= quota.ceiling() && fits_subject(sql, owner, quota, bytes)?)
 }
 
 fn fits_subject(sql: &mut dyn Sql, owner: &Ownership, quota: Quota, bytes: i64) -> StoreResult<bool> {

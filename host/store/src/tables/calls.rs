@@ -12,6 +12,7 @@ use cordon_core::ports::store::{
 use super::answers::{self, NewAnswer};
 use super::encryption::encrypted;
 use super::leases::UNOWNED;
+use super::runs::IS_VISIBLE;
 use super::tags::{self, Tagged};
 use super::{count_until, index_key, storage};
 use crate::sql::{Cell, Filter, Sql, params};
@@ -225,7 +226,7 @@ fn record_answer(
 
 pub fn request_cancel(sql: &mut dyn Sql, run: RunId) -> StoreResult<()> {
     let status: Option<RunStatus> =
-        sql.optional("SELECT status FROM runs WHERE id = $1 AND status <> 'staging' FOR UPDATE", params![run])?;
+        sql.optional(&format!("SELECT status FROM runs WHERE id = $1 AND {IS_VISIBLE} FOR UPDATE"), params![run])?;
     if status.is_some_and(|status| !status.has_ended()) {
         sql.execute("UPDATE runs SET cancelled = 1 WHERE id = $1", params![run])?;
         signal(sql, run)?;

@@ -29,7 +29,7 @@ pub fn append(
         return Ok(Appended::Refused(Shortage::Quota));
     }
     while excess > 0 {
-        match retention::evict(sql, keyring, &owner.tenant, None, excess)? {
+        match retention::evict(sql, &owner.tenant, None, excess)? {
             0 => return Ok(Appended::Refused(Shortage::Quota)),
             freed => excess -= freed,
         }

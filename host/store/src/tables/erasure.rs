@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use cordon_core::keyring::Keyring;
 use cordon_core::model::run::RunId;
 use cordon_core::model::time::{UnixMs, now_ms};
 use cordon_core::ports::store::{Erasure, Ownership, StoreResult, UnfinishedRun, erased_name};
 
 use super::index_key::{self, WHOLE_TENANT};
 use super::usage::{self, ErasedOwner};
-use super::{DELETE_AT_ONCE, artifacts, deletable, directory, journals, storage};
+use super::{DELETE_AT_ONCE, artifacts, deletable, deletion, directory, storage};
 use crate::sql::{Deferred, Filter, Sql, params};
 
 /// The `session_key` of a run whose session was erased under it, and which must not write that again.
@@ -73,7 +72,7 @@ pub fn holds(sql: &mut dyn Sql, target: &Erasure) -> StoreResult<bool> {
 }
 
 /// Erases a bounded part. Keys and settings go last, so an erasure that was cut off can be asked for again.
-pub fn erase_some(sql: &mut dyn Sql, keyring: &Keyring, target: &Erasure) -> StoreResult<Progress> {
+pub fn erase_some(sql: &mut dyn Sql, target: &Erasure) -> StoreResult<Progress> {
     if let Erasure::Run(run) = target
         && let Some(artifact) = sql.optional("SELECT id FROM artifacts WHERE run = $1 LIMIT 1", params![run])?
     {
@@ -83,7 +82,7 @@ pub fn erase_some(sql: &mut dyn Sql, keyring: &Keyring, target: &Erasure) -> Sto
         Erasure::Run(run) => {
             match sql.optional::<(String, _)>("SELECT tenant, bytes FROM runs WHERE id = $1", params![run])? {
                 Some((tenant, bytes)) => {
-                    if journals::delete_some(sql, keyring, &tenant, *run, bytes)? > 0 {
+                    if deletion::delete_some(sql, &tenant, *run, bytes)? > 0 {
                         return Ok(Progress { found: true, more: true });
                     }
                     storage::free(sql, &tenant, "DELETE FROM runs WHERE id = $1 RETURNING bytes", params![run])?
@@ -101,13 +100,13 @@ pub fn erase_some(sql: &mut dyn Sql, keyring: &Keyring, target: &Erasure) -> Sto
             )?;
             storage::free(sql, &owner.tenant, "DELETE FROM sessions WHERE id = $1 RETURNING bytes", params![id])?
         }
-        Erasure::Subject { tenant, subject } => return erase_owner(sql, keyring, tenant, Some(subject)),
-        Erasure::Tenant(tenant) => return erase_owner(sql, keyring, tenant, None),
+        Erasure::Subject { tenant, subject } => return erase_owner(sql, tenant, Some(subject)),
+        Erasure::Tenant(tenant) => return erase_owner(sql, tenant, None),
     };
     Ok(Progress { found: deleted > 0, more: false })
 }
 
-fn erase_owner(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, subject: Option<&str>) -> StoreResult<Progress> {
+fn erase_owner(sql: &mut dyn Sql, tenant: &str, subject: Option<&str>) -> StoreResult<Progress> {
     let subject_key = subject.map(index_key::of_text);
     storage::lock(sql, tenant)?;
     sql.execute(
@@ -119,7 +118,7 @@ fn erase_owner(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, subject: Opti
     let first = format!("SELECT id, bytes FROM runs WHERE {owned} LIMIT $2");
     let runs: Vec<(RunId, i64)> = sql.all(&first, &params![tenant, DELETE_AT_ONCE, subject_key][..given])?;
     if let Some(&(run, bytes)) = runs[..deletable(runs.iter().map(|(_, bytes)| *bytes))].last()
-        && journals::delete_some(sql, keyring, tenant, run, bytes)? > 0
+        && deletion::delete_some(sql, tenant, run, bytes)? > 0
     {
         return Ok(Progress { found: true, more: true });
     }

@@ -6,7 +6,7 @@ use cordon_core::ports::store::StoreResult;
 
 use super::encryption::{OVERHEAD, encrypted};
 use super::runs::{forged, verified};
-use super::{DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, count_until, deletable, plans, storage, tags};
+use super::{count_until, tags};
 use crate::sql::{Sql, params};
 
 /// How many chunks one read of part of a journal looks at.
@@ -49,41 +49,4 @@ pub fn read(sql: &mut dyn Sql, keyring: &Keyring, run: RunId, first: u64, bytes:
         last_piece = piece;
     }
     if chunks.len() as u64 == end.saturating_sub(first) { Ok(chunks) } else { Err(forged(run)) }
-}
-
-/// For an ended run of `bytes` that is about to be deleted. If that would take long, this deletes a bounded part of its
-/// journal or answered calls instead, and returns what that freed. From then on the run is one that kept no journal.
-pub fn delete_some(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, run: RunId, bytes: i64) -> StoreResult<i64> {
-    if bytes <= DELETE_BYTES_AT_ONCE {
-        return Ok(0);
-    }
-    storage::lock(sql, tenant)?;
-    let select = format!("{} WHERE id = $1 AND ended IS NOT NULL AND node IS NULL FOR UPDATE", tags::RUN.select);
-    let Some(row) = sql.optional(&select, params![run])? else { return Ok(0) };
-    for (table, key, size) in [
-        ("journals", "part, piece", "length(content)"),
-        ("answer_pieces", "attempt, piece", "length(content)"),
-        ("pending_calls", "id, created", "length(arguments) + COALESCE(length(answer), 0)"),
-    ] {
-        let first =
-            format!("SELECT {key}, CAST({size} - $2 AS BIGINT) FROM {table} WHERE run = $1 ORDER BY {key} LIMIT $3");
-        let rows: Vec<(i64, i64, i64)> = sql.all(&first, params![run, OVERHEAD, DELETE_AT_ONCE])?;
-        let count = deletable(rows.iter().map(|(.., bytes)| *bytes));
-        if count == rows.len() && count < DELETE_AT_ONCE {
-            continue;
-        }
-        let ((major, minor, _), freed) = (rows[count - 1], rows[..count].iter().map(|(.., bytes)| bytes).sum::<i64>());
-        sql.execute(
-            &format!("DELETE FROM {table} WHERE run = $1 AND ({key}) <= ($2, $3)"),
-            params![run, major, minor],
-        )?;
-        plans::lapse(sql, keyring, run)?;
-        // A row that is not authentic must not get a tag that is.
-        if let Some((_, tenant, subject, _)) = tags::RUN.verify::<(RunId, String, Option<String>, u64)>(keyring, row) {
-            let tag = tags::RUN.tag(keyring, params![run, tenant, subject, 0_u64]);
-            sql.execute("UPDATE runs SET journal_parts = 0, tag = $2 WHERE id = $1", params![run, tag])?;
-        }
-        return storage::add_to_run(sql, tenant, run, -freed).map(|()| freed);
-    }
-    Ok(0)
 }

@@ -6,6 +6,7 @@ use cordon_core::model::run::{RunId, RunStatus};
 use cordon_core::model::time::UnixMs;
 use cordon_core::ports::store::{NodeId, StoreResult};
 
+use super::runs::IS_VISIBLE;
 use crate::sql::{Filter, Sql, params};
 
 /// The owner of the runs that wait to be adopted. It is never alive, so they are found as any dead node's are.
@@ -64,28 +65,25 @@ pub fn orphans(
 
 /// A run with no owner at all has paused or ended since it was found to be an orphan.
 pub fn claim(sql: &mut dyn Sql, this: NodeId, run: RunId) -> StoreResult<Option<u64>> {
-    claim_if(sql, this, run, |_, owner, _| owner.is_some())
+    claim_if(sql, this, run, |_, owner| owner.is_some())
 }
 
-/// Eviction may have begun with its journal.
 pub fn claim_ended(sql: &mut dyn Sql, this: NodeId, run: RunId) -> StoreResult<Option<u64>> {
-    claim_if(sql, this, run, |status, _, journal_parts| status.has_ended() && journal_parts > 0)
+    claim_if(sql, this, run, |status, _| status.has_ended())
 }
 
 fn claim_if(
     sql: &mut dyn Sql,
     this: NodeId,
     run: RunId,
-    is_wanted: fn(RunStatus, Option<NodeId>, u64) -> bool,
+    is_wanted: fn(RunStatus, Option<NodeId>) -> bool,
 ) -> StoreResult<Option<u64>> {
-    let found = sql.optional(
-        "SELECT status, node, journal_parts FROM runs WHERE id = $1 AND status <> 'staging' FOR UPDATE",
-        params![run],
-    )?;
-    match found.filter(|(status, owner, parts)| is_wanted(*status, *owner, *parts)) {
+    let found = sql
+        .optional(&format!("SELECT status, node FROM runs WHERE id = $1 AND {IS_VISIBLE} FOR UPDATE"), params![run])?;
+    match found.filter(|(status, owner)| is_wanted(*status, *owner)) {
         None => Ok(None),
-        Some((_, Some(owner), _)) if owner != this && is_alive(sql, owner)? => Ok(None),
-        Some((status, owner, _)) => {
+        Some((_, Some(owner))) if owner != this && is_alive(sql, owner)? => Ok(None),
+        Some((status, owner)) => {
             if status == RunStatus::Running && owner.is_some_and(|owner| owner != this && owner != UNOWNED) {
                 sql.execute("UPDATE runs SET status = 'queued', crashes = crashes + 1 WHERE id = $1", params![run])?;
             }

@@ -10,6 +10,7 @@ pub mod artifacts;
 pub mod audit;
 pub mod batch;
 pub mod calls;
+pub mod deletion;
 pub mod directory;
 pub mod documents;
 pub mod drafts;

@@ -56,15 +56,10 @@ fn set(sql: &mut dyn Sql, keyring: &Keyring, (run, .., expires, summary): PlanRo
     )
 }
 
-/// If it is open.
-pub fn lapse(sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<()> {
-    let open = read(sql, keyring, "run", run)?.filter(|(_, status, ..)| *status == PlanStatus::Open);
-    open.map_or(Ok(()), |row| set(sql, keyring, row, PlanState { status: PlanStatus::Lapsed, applied_as: None }))
-}
-
 pub fn lapse_all(sql: &mut dyn Sql, keyring: &Keyring) -> StoreResult<()> {
     let open: Vec<RunId> = sql.all("SELECT run FROM plans WHERE status = 'open'", &[])?;
-    open.into_iter().try_for_each(|run| lapse(sql, keyring, run))
+    let lapsed = PlanState { status: PlanStatus::Lapsed, applied_as: None };
+    open.into_iter().try_for_each(|run| set_state(sql, keyring, run, lapsed))
 }
 
 pub fn discard(sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<Option<PlanState>> {

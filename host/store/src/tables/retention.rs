@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use cordon_core::keyring::Keyring;
 use cordon_core::model::run::{RunId, RunStatus};
 use cordon_core::model::time::{DAY_MS, UnixMs, first_id_at};
 use cordon_core::ports::store::{Ownership, Retention, StoreResult};
 
 use super::{
-    DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, artifacts, audit, count_until, deletable, index_key, journals, leases,
+    DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, artifacts, audit, count_until, deletable, deletion, index_key, leases,
     storage,
 };
-use crate::sql::{Filter, Param, Sql, params};
+use crate::sql::{Filter, Param, Sql, Value, params};
 
 /// How long a process may be frozen and still find its receipt, and the erasures that it missed.
 const MEMORY_MS: i64 = 7 * DAY_MS;
@@ -22,7 +21,9 @@ const STAGING_MS: i64 = 60_000;
 /// A transaction of its own, which returns whether more remains.
 type Sweep = fn(&mut dyn Sql, &Retention) -> StoreResult<bool>;
 
-pub const SWEEPS: [Sweep; 8] = [
+pub const SWEEPS: [Sweep; 10] = [
+    expire_runs,
+    finish_deletions,
     expire_placeholders,
     expire_evicted_keys,
     expire_sessions,
@@ -34,7 +35,8 @@ pub const SWEEPS: [Sweep; 8] = [
 ];
 
 /// A run ends after it is made, so its id finds the old ones with no index on `ended` for every run to pay for.
-pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> StoreResult<bool> {
+fn expire_runs(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<bool> {
+    let before = retention.runs_before;
     let mut expired: Vec<(String, RunId, i64)> = sql.all(
         "SELECT tenant, id, bytes FROM runs WHERE id < $1 AND ended < $2 AND node IS NULL ORDER BY id LIMIT $3",
         params![first_id_at(before), before, DELETE_AT_ONCE],
@@ -43,7 +45,7 @@ pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> Stor
     let large = expired.iter().position(|(.., bytes)| *bytes > DELETE_BYTES_AT_ONCE);
     expired.truncate(large.map_or(usize::MAX, |at| at.max(1)));
     if let [(tenant, run, bytes)] = &expired[..]
-        && journals::delete_some(sql, keyring, tenant, *run, *bytes)? > 0
+        && deletion::delete_some(sql, tenant, *run, *bytes)? > 0
     {
         return Ok(true);
     }
@@ -52,6 +54,15 @@ pub fn expire_runs(sql: &mut dyn Sql, keyring: &Keyring, before: UnixMs) -> Stor
         storage::free(sql, tenant, delete, params![tenant, last, before])
     })
     .map(|more| more || large.is_some())
+}
+
+/// Eviction stops once it has freed enough, and a crash can cut an erasure short.
+fn finish_deletions(sql: &mut dyn Sql, _: &Retention) -> StoreResult<bool> {
+    let begun =
+        "SELECT tenant, id, bytes FROM runs WHERE status = 'deleting' AND ended IS NOT NULL AND node IS NULL LIMIT 1";
+    let Some((tenant, run, bytes)) = sql.optional::<(String, RunId, i64)>(begun, &[])? else { return Ok(false) };
+    storage::lock(sql, &tenant)?;
+    evict_runs(sql, &tenant, vec![(run, bytes)]).map(|_| true)
 }
 
 fn expire_placeholders(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<bool> {
@@ -126,30 +137,32 @@ fn expire_bookkeeping(sql: &mut dyn Sql, retention: &Retention) -> StoreResult<b
 }
 
 /// Deletes a bounded part of the excess. Returns what the tenant then stores, and whether to go on.
-pub fn evict_some(sql: &mut dyn Sql, keyring: &Keyring, tenant: &str, allowed: u64) -> StoreResult<(u64, bool)> {
+pub fn evict_some(sql: &mut dyn Sql, tenant: &str, allowed: u64) -> StoreResult<(u64, bool)> {
     let before = storage::lock(sql, tenant)?;
-    let freed = evict(sql, keyring, tenant, None, before.saturating_sub_unsigned(allowed).min(DELETE_BYTES_AT_ONCE))?;
+    let freed = evict(sql, tenant, None, before.saturating_sub_unsigned(allowed).min(DELETE_BYTES_AT_ONCE))?;
     let stored = (before - freed).max(0).cast_unsigned();
     Ok((stored, stored > allowed && freed > 0))
 }
 
 /// Deletes a bounded part of a subject's excess, and returns how many bytes that freed.
-pub fn evict_some_of_subject(sql: &mut dyn Sql, keyring: &Keyring, owner: &Ownership, excess: u64) -> StoreResult<u64> {
+pub fn evict_some_of_subject(sql: &mut dyn Sql, owner: &Ownership, excess: u64) -> StoreResult<u64> {
     storage::lock(sql, &owner.tenant)?;
     let bytes = excess.min(DELETE_BYTES_AT_ONCE.cast_unsigned()).cast_signed();
-    evict(sql, keyring, &owner.tenant, index_key::of_subject(&owner.subject), bytes).map(i64::cast_unsigned)
+    evict(sql, &owner.tenant, index_key::of_subject(&owner.subject), bytes).map(i64::cast_unsigned)
+}
+
+/// False only if the tenant's ended runs are few, and come to less than `bytes`.
+pub fn may_free(sql: &mut dyn Sql, tenant: &str, bytes: i64) -> StoreResult<bool> {
+    let select = "SELECT bytes FROM runs WHERE tenant = $1 AND ended IS NOT NULL AND node IS NULL LIMIT $2";
+    let sizes: Vec<i64> = sql.all(select, params![tenant, DELETE_AT_ONCE])?;
+    Ok(sizes.len() == DELETE_AT_ONCE || sizes.iter().sum::<i64>() >= bytes)
 }
 
 /// Deletes the runs that ended first, up to a bounded number, until `bytes` are free. Returns how many are.
-pub fn evict(
-    sql: &mut dyn Sql,
-    keyring: &Keyring,
-    tenant: &str,
-    of_subject: Option<Vec<u8>>,
-    bytes: i64,
-) -> StoreResult<i64> {
+pub fn evict(sql: &mut dyn Sql, tenant: &str, of_subject: Option<Vec<u8>>, bytes: i64) -> StoreResult<i64> {
     let mut oldest: Vec<(UnixMs, RunId, i64)> = Vec::new();
-    for status in RunStatus::ALL.into_iter().filter(|status| status.has_ended() && bytes > 0) {
+    let ended = RunStatus::ALL.iter().filter(|status| status.has_ended()).map(Param::value);
+    for status in ended.chain([Value::Name("deleting")]).filter(|_| bytes > 0) {
         let first = Filter::new("SELECT ended, id, bytes FROM runs WHERE ended IS NOT NULL AND node IS NULL")
             .bind("AND tenant =", tenant)
             .bind_some("AND subject_key =", &of_subject)
@@ -160,10 +173,14 @@ pub fn evict(
     // An old run may have only just ended. The half that ended last stays, to be compared with the next runs.
     oldest.sort_unstable();
     oldest.truncate(count_until(oldest.iter().map(|(.., bytes)| *bytes), bytes).min(DELETE_AT_ONCE / 2));
-    let trimmed =
-        oldest.last().map_or(Ok(0), |&(_, run, bytes)| journals::delete_some(sql, keyring, tenant, run, bytes))?;
-    oldest.pop_if(|_| trimmed > 0);
-    let runs: Vec<_> = oldest.iter().map(|(_, run, _)| run.value()).collect();
+    evict_runs(sql, tenant, oldest.into_iter().map(|(_, run, bytes)| (run, bytes)).collect())
+}
+
+/// Each comes with its size. Of the last, which may be large, it may delete only a part.
+fn evict_runs(sql: &mut dyn Sql, tenant: &str, mut runs: Vec<(RunId, i64)>) -> StoreResult<i64> {
+    let part = runs.last().map_or(Ok(0), |&(run, bytes)| deletion::delete_some(sql, tenant, run, bytes))?;
+    runs.pop_if(|_| part > 0);
+    let runs: Vec<_> = runs.iter().map(|(run, _)| run.value()).collect();
     let delete = "DELETE FROM runs WHERE id = $1 AND node IS NULL
         RETURNING bytes, idempotency_key, subject_key, fingerprint, ended";
     let mut freed = 0;
@@ -178,7 +195,7 @@ pub fn evict(
             )?;
         }
     }
-    storage::add(sql, tenant, -freed).map(|_| freed + trimmed)
+    storage::add(sql, tenant, -freed).map(|_| freed + part)
 }
 
 type Stored = Option<Vec<u8>>;

@@ -10,9 +10,12 @@ use super::encryption::OVERHEAD;
 use super::{index_key, tags};
 use crate::sql::{Cell, Filter, Row, Sql, params};
 
+/// Other rows only hold pieces, of a run's first save or of a run that is being deleted.
+pub const IS_VISIBLE: &str = "status NOT IN ('staging', 'deleting')";
+
 /// A run's owner and the number of parts in its journal, which everything that acts on the run relies on.
 pub fn verified(sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<Option<(Ownership, u64)>> {
-    let Some(row) = sql.optional(&format!("{} WHERE id = $1", tags::RUN.select), params![run])? else {
+    let Some(row) = sql.optional(&format!("{} WHERE id = $1 AND {IS_VISIBLE}", tags::RUN.select), params![run])? else {
         return Ok(None);
     };
     let (_, tenant, subject, journal_parts): (RunId, _, _, _) =
@@ -30,8 +33,11 @@ pub fn get(sql: &mut dyn Sql, keyring: &Keyring, run: RunId) -> StoreResult<Opti
         status, cancelled, signals, crashes, bytes,
         COALESCE(length(document) - $2, (SELECT bytes FROM documents WHERE run = $1 AND form = 'whole' AND piece = 0)),
         (SELECT bytes FROM documents WHERE run = $1 AND form = 'cut' AND piece = 0),
-        tenant, subject, journal_parts, restored FROM runs WHERE id = $1 AND status <> 'staging'";
-    let Some(mut tagged) = sql.optional::<Vec<Cell>>(select, params![run, OVERHEAD])? else { return Ok(None) };
+        tenant, subject, journal_parts, restored FROM runs WHERE id = $1";
+    let Some(mut tagged) = sql.optional::<Vec<Cell>>(&format!("{select} AND {IS_VISIBLE}"), params![run, OVERHEAD])?
+    else {
+        return Ok(None);
+    };
     let is_restored = matches!(tagged.pop(), Some(Cell::Integer(1)));
     let (rest, summary) = (tagged.split_off(8), tagged.split_off(5));
     let (status, cancelled, signals, crashes, bytes, whole_bytes, cut_bytes, tenant, subject, journal_chunks) =
@@ -81,7 +87,8 @@ fn select_runs<R: Row>(
             .bind_some("AND t.run >=", &from)
             .bind_some("AND t.run <", &before),
         None => Filter::new(select)
-            .then("FROM runs WHERE status <> 'staging'")
+            .then("FROM runs WHERE")
+            .then(IS_VISIBLE)
             .bind_some("AND id >=", &from)
             .bind_some("AND id <", &before),
     };

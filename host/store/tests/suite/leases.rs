@@ -67,7 +67,7 @@ async fn a_run_that_paused_or_ended_meanwhile_is_not_adopted(database: Database)
 
 async fn an_ended_run_is_claimed_and_ends_again(database: Database) {
     let (node, other) = (database.node().await, database.node().await);
-    let run = node.keep(start("acme").journalled("one").ended()).await;
+    let run = node.keep(start("acme").ended()).await;
     let bytes = node.stored_bytes("acme").await;
     node.claim_ended(run).await.unwrap().unwrap();
     assert_eq!(other.claim_ended(run).await.unwrap(), None);

@@ -1,7 +1,6 @@
 //! Large runs, which are stored and deleted over several transactions.
 
 use cordon_core::keyring::Keyring;
-use cordon_core::model::plan::{PlanStatus, PlanSummary};
 
 use crate::*;
 
@@ -13,8 +12,8 @@ on_both_engines!(
     pieces_of_a_first_save_that_never_comes_are_deleted,
     a_piece_past_the_quota_is_refused_and_evicts_nothing,
     a_save_that_is_refused_halfway_holds_no_room,
-    eviction_takes_a_large_journal_first_and_leaves_a_sound_run,
-    a_plan_that_loses_its_journal_lapses_unless_it_was_applied,
+    a_large_run_is_gone_with_its_first_part_and_a_sweep_takes_the_rest,
+    a_dropped_journal_is_gone_at_once_and_deleted_later,
     a_large_run_is_erased_and_expires_whole,
     of_two_long_answers_one_is_kept_whole_and_the_other_leaves_nothing,
     a_long_answer_with_a_piece_moved_or_missing_grants_nothing,
@@ -140,48 +139,52 @@ async fn a_piece_past_the_quota_is_refused_and_evicts_nothing(database: Database
 
 async fn a_save_that_is_refused_halfway_holds_no_room(database: Database) {
     let node = database.node().await;
-    let (_unfinished, run) = (node.keep(start("acme").journalled(content(4, 0))).await, node.keep(start("acme")).await);
-    let (before, quota) = (node.stored_bytes("acme").await, Quota { storage_bytes: 4 << 20, ..Quota::default() });
-    for save in [step("acme", run, FIRST_FENCE), start("acme")] {
-        let mut save = Save { quota: Some(quota), ..save }.journalled(content(4, 0));
-        let saved = node.save_all(save.stage().into_iter().chain([save])).await.saved;
-        assert_eq!((&saved[0], &saved[3]), (&Saved::Done, &Saved::Refused(Shortage::Quota)));
-        assert_eq!(node.stored_bytes("acme").await, before);
+    let run = node.keep(start("later")).await;
+    for (tenant, save) in [("later", step("later", run, FIRST_FENCE)), ("first", start("first"))] {
+        let quota = Some(Quota { storage_bytes: 4 << 20, ..Quota::default() });
+        let mut save = Save { quota, ..save }.journalled(content(4, 0));
+        let mut pieces = save.stage().into_iter();
+        node.keep(pieces.next().unwrap()).await;
+        node.keep(start(tenant).journalled(content(3, 0))).await;
+        let before = node.stored_bytes(tenant).await;
+        assert_eq!(node.save_all(pieces.chain([save])).await.saved, vec![Saved::Refused(Shortage::Quota); 3]);
+        assert_eq!(before - node.stored_bytes(tenant).await, PIECE_BYTES as u64);
     }
 }
 
-async fn a_plan_that_loses_its_journal_lapses_unless_it_was_applied(database: Database) {
+async fn a_large_run_is_gone_with_its_first_part_and_a_sweep_takes_the_rest(database: Database) {
     let node = database.node().await;
-    for (tenant, expected) in [("open", PlanStatus::Lapsed), ("applied", PlanStatus::Applied)] {
-        let save = ended_at(tenant, 1).journalled(content(9, 0));
-        let summary = PlanSummary {
-            run_id: save.run,
-            tenant: tenant.into(),
-            subject: None,
-            calls: vec![1],
-            needs_approval: false,
-            created_at: String::new(),
-            expires_at: String::new(),
-        };
-        let preview = node.keep(save.ending(|end| end.plan = Some(NewPlan { summary, expires: EXPIRY }))).await;
-        let mut next = start(tenant);
-        next.new.as_mut().unwrap().applies = Some(preview).filter(|_| expected == PlanStatus::Applied);
-        node.keep(next).await;
-        node.evict(tenant, 8 << 20).await.unwrap();
-        assert_eq!(node.plan(preview).await.unwrap().unwrap().status, expected);
-    }
-}
-
-async fn eviction_takes_a_large_journal_first_and_leaves_a_sound_run(database: Database) {
-    let node = database.node().await;
-    let run = node.keep(ended_at("acme", 1).journalled(content(9, 0))).await;
+    let term = Term::Tool("a.b".into());
+    let save = Save { terms: vec![term.clone()], ..ended_at("acme", 1000).keyed("k", "a").journalled(content(5, 0)) };
+    let run = node.keep(save.ending(|end| end.document = content(5, 1).into())).await;
     let before = node.stored_bytes("acme").await;
-    let after = node.evict("acme", before - 1).await.unwrap();
-    let stored = node.run(run).await.unwrap().unwrap();
-    assert_eq!((before - after, stored.bytes, stored.is_authentic), (2 * PIECE_BYTES as u64, after, true));
-    assert_eq!((node.journal(run).await.unwrap().len(), node.whole(run).await), (0, b"document".to_vec()));
-    assert_eq!(node.claim_ended(run).await.unwrap(), None);
-    assert_eq!((node.evict("acme", 0).await.unwrap(), node.status(run).await), (0, None));
+    for step in 1..=2 {
+        let left = before - step * 2 * PIECE_BYTES as u64;
+        assert_eq!(node.evict("acme", left + 1).await.unwrap(), left);
+    }
+    assert_eq!((node.status(run).await, node.claim_ended(run).await.unwrap()), (None, None));
+    assert_eq!((node.journal(run).await.unwrap().len(), node.document(run, DocumentForm::Whole).await), (0, Ok(None)));
+    for terms in [vec![], vec![term]] {
+        assert_eq!(node.runs(&RunQuery { terms, limit: 9, ..RunQuery::default() }).await.unwrap(), []);
+    }
+    let repeat = async || node.save(start("acme").keyed("k", "a")).await;
+    assert_eq!(repeat().await, Saved::Evicted { fingerprint: "a".into() });
+    node.sweep_before(&Keyring::ephemeral(), 0).await;
+    assert_eq!((node.stored_bytes("acme").await, repeat().await), (0, Saved::Evicted { fingerprint: "a".into() }));
+}
+
+async fn a_dropped_journal_is_gone_at_once_and_deleted_later(database: Database) {
+    let node = database.node().await;
+    let [run, other] = [(); 2].map(|()| start("acme").journalled(content(5, 0)));
+    let [run, other] = [node.keep(run).await, node.keep(other.ended()).await];
+    let before = node.stored_bytes("acme").await;
+    node.keep(Save { run, ..start("acme") }.ending(|end| end.drops_journal = true)).await;
+    assert!(node.journal(run).await.unwrap().is_empty() && node.stored_bytes("acme").await >= before);
+    for run in [run, other] {
+        node.delete_dropped_journal(run).await.unwrap();
+    }
+    assert!(node.run(run).await.unwrap().unwrap().bytes < 1000 && node.whole(run).await == b"document");
+    assert!(node.journal(other).await.unwrap() == [content(5, 0)]);
 }
 
 async fn a_large_run_is_erased_and_expires_whole(database: Database) {

@@ -156,6 +156,9 @@ pub trait RunStore: Send + Sync {
     /// Their idempotency keys stay until the runs would have expired.
     async fn evict(&self, tenant: &str, bytes: u64) -> StoreResult<u64>;
 
+    /// Deletes what an end that [dropped its journal](RunEnd::drops_journal) has left of it.
+    async fn delete_dropped_journal(&self, run: RunId) -> StoreResult<()>;
+
     /// Whether there is anything to erase.
     async fn holds(&self, target: &Erasure) -> StoreResult<bool>;
 
@@ -380,7 +383,8 @@ pub struct RunEnd {
     /// Added to the usage of the day of `ended`.
     pub bill: Bill,
     pub plan: Option<super::NewPlan>,
-    /// Deletes the journal, whose end could not be stored. Such a save may be `new` for a run that is stored already.
+    /// Drops the journal, whose end could not be stored. A large one still takes its room until it is
+    /// [deleted](RunStore::delete_dropped_journal). Such a save may be `new` for a run that is stored already.
     pub drops_journal: bool,
 }
 

@@ -19,7 +19,7 @@ use super::documents::{self, MAX_INLINE_BYTES};
 use super::encryption::{OVERHEAD, encrypted};
 use super::erasure::ERASED_SESSION;
 use super::leases::UNOWNED;
-use super::{calls, index_key, journals, plans, runs, sessions, tags, webhooks};
+use super::{DELETE_BYTES_AT_ONCE, calls, deletion, index_key, journals, plans, runs, sessions, tags, webhooks};
 use crate::sql::{Cell, Deferred, Row, Sql, params};
 
 /// About what a run's row and index entries take beside its texts.
@@ -201,7 +201,7 @@ impl<'a> Saver<'a> {
         }
         let bytes = (bytes + session.map_or(0, sessions::bytes_of)).max(0);
         let Some(room) = self.room.checked_sub(bytes.cast_unsigned()) else { return Ok(Some(Shortage::Disk)) };
-        if !allowance.make_room(sql, self.keyring, &save.owner, quota, held, bytes)? {
+        if !allowance.make_room(sql, &save.owner, quota, held, bytes)? {
             return Ok(Some(Shortage::Quota));
         }
         self.room = room;
@@ -274,10 +274,11 @@ impl<'a> Saver<'a> {
                 document_tag
             ],
         )?;
-        if end.drops_journal {
-            sql.execute("DELETE FROM journals WHERE run = $1", params![save.run])?;
-            sql.execute("DELETE FROM answer_pieces WHERE run = $1", params![save.run])?;
-            return sql.execute("DELETE FROM pending_calls WHERE run = $1", params![save.run]);
+        if end.drops_journal && !old.leaves_dropped_journal(save) {
+            for (table, ..) in deletion::JOURNAL {
+                sql.execute(&format!("DELETE FROM {table} WHERE run = $1"), params![save.run])?;
+            }
+            return Ok(());
         }
         calls::drop_unanswered(sql, save.run)
     }
@@ -355,17 +356,25 @@ impl RunRow {
         end_of(save).is_some() || !self.status.has_ended() || save.cut.is_some()
     }
 
+    /// Only the end of a refused run, which has no quota, is followed by a deletion in parts.
+    fn leaves_dropped_journal(&self, save: &Save) -> bool {
+        save.quota.is_none() && self.journal_parts.is_some() && self.kept_bytes() > DELETE_BYTES_AT_ONCE
+    }
+
+    /// What no save replaces.
+    fn kept_bytes(&self) -> i64 {
+        self.bytes - self.summary_bytes - self.document_bytes - self.staged_bytes
+    }
+
     fn with_sizes_of(self, save: &Save, is_new: bool) -> Self {
         let size = |blob: Option<&[u8]>| blob.map_or(0, |blob| blob.len() as i64);
         let kept_documents = if self.loses_documents_to(save) { 0 } else { self.document_bytes };
         let document_bytes =
             kept_documents + size(end_of(save).map(|end| &end.document[..])) + size(save.cut.as_deref());
         let (kept, parts) = match is_new || drops_journal(save) {
+            true if self.leaves_dropped_journal(save) => (self.kept_bytes(), 0),
             true => (ROW_BYTES, 0),
-            false => (
-                self.bytes - self.summary_bytes - self.document_bytes - self.staged_bytes,
-                self.journal_parts.unwrap_or(0),
-            ),
+            false => (self.kept_bytes(), self.journal_parts.unwrap_or(0)),
         };
         let arguments: i64 = save.pending.iter().map(|call| call.arguments.size() as i64).sum();
         let summary_bytes = save.summary.size() as i64;
@@ -428,7 +437,7 @@ fn keys_of<'a>(owner: &Ownership, new: &'a NewRun) -> (Option<Vec<u8>>, Option<&
 
 /// What to answer if the key is taken.
 fn find_key(sql: &mut dyn Sql, owner: &Ownership, given: &Idempotency) -> StoreResult<Option<Saved>> {
-    let select = "SELECT id, fingerprint FROM runs WHERE idempotency_key = $1
+    let select = "SELECT CASE WHEN status <> 'deleting' THEN id END, fingerprint FROM runs WHERE idempotency_key = $1
         UNION ALL SELECT NULL, fingerprint FROM evicted_keys WHERE idempotency_key = $1";
     let holder = sql.optional(select, params![index_key::of_private(owner, &given.key)])?;
     Ok(holder.map(|(run, fingerprint)| match run {

@@ -9,7 +9,7 @@ use cordon_core::ports::store::{DocumentForm, NewRun, Piece, PieceKind, Save, Sa
 
 use super::{RunRow, Saver, find_key};
 use crate::sql::{Sql, params};
-use crate::tables::allowance::{Allowance, could_fit};
+use crate::tables::allowance::Allowance;
 use crate::tables::{documents, index_key, journals, tags};
 
 pub fn has_pieces(save: &Save) -> bool {
@@ -48,7 +48,7 @@ impl Saver<'_> {
         if rest.cast_unsigned() > self.room {
             return Ok(Saved::Refused(Shortage::Disk));
         }
-        if !save.quota.map_or(Ok(true), |quota| could_fit(sql, &save.owner, quota, old.bytes, rest))? {
+        if !save.quota.map_or(Ok(true), |quota| allowance.could_make_room(sql, &save.owner, quota, old.bytes, rest))? {
             return Ok(Saved::Refused(Shortage::Quota));
         }
         let (content, tenant) = (piece.content(), &save.owner.tenant);
