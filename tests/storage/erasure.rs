@@ -33,3 +33,28 @@ fn past_the_audit_quota_only_what_exists_is_erased_and_recorded() {
     cordon.delete("/v1/sessions/kept").success();
     assert_eq!(cordon.cli(&["audit", "export"]).stdout.matches(".erase").count(), 1);
 }
+
+#[test]
+fn an_erasure_that_stopped_halfway_is_finished_by_its_owner_alone() {
+    let cordon = Cordon::serve(config("", "") + &rival());
+    let run = cordon.run("await fx.book({})");
+    // No sweep takes a run that has a node.
+    database(&cordon).execute_batch("UPDATE runs SET status = 'deleting', node = randomblob(16)").unwrap();
+    cordon.get(&route(&run, "")).refused(404, "not_found");
+    cordon.with_token(RIVAL).delete(&route(&run, "")).refused(404, "not_found");
+    cordon.delete(&route(&run, "")).success();
+    assert_eq!(count(&cordon, "SELECT COUNT(*) FROM runs"), 0);
+}
+
+#[test]
+fn the_long_request_of_a_run_that_only_read_is_not_kept() {
+    let cordon = Cordon::serve(config("", ""));
+    let fields = json!({"variables": {"text": "x".repeat(3 << 20)}});
+    let stored = || count(&cordon, "SELECT COALESCE(SUM(bytes), 0) FROM runs");
+    thread::scope(|scope| {
+        scope.spawn(|| cordon.value_with("await fx.sleep({ until: 'go' })", fields));
+        eventually(|| stored() > 3 << 20);
+        cordon.write("go", "");
+    });
+    assert_eq!((count(&cordon, "SELECT COUNT(*) FROM journals"), stored() < 10_000), (0, true));
+}

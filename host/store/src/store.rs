@@ -337,6 +337,10 @@ impl RunStore for SqlStore {
         Ok(())
     }
 
+    async fn owner_of_partly_deleted(&self, run: RunId) -> StoreResult<Option<Ownership>> {
+        self.read(move |sql| deletion::owner_of_partly_deleted(sql, run)).await
+    }
+
     async fn holds(&self, target: &Erasure) -> StoreResult<bool> {
         let target = target.clone();
         self.read(move |sql| erasure::holds(sql, &target)).await

@@ -52,7 +52,9 @@ pub async fn store_end(calls: &RunCalls, status: RunStatus, mut session: Session
         let save = Save { quota: None, ..save };
         if is_stored {
             // Or the store would still show it as running once it has been answered.
-            return (view, outcome(resources.recorder.save(save)).await);
+            let saved = outcome(resources.recorder.save(save)).await;
+            delete_dropped_journal(calls, &saved).await;
+            return (view, saved);
         }
         resources.recorder.save_later(save);
         return (view, resources.recorder.check_health().map(|()| Saved::Done));
@@ -78,14 +80,20 @@ pub async fn store_end(calls: &RunCalls, status: RunStatus, mut session: Session
         save.quota = None;
         drop_journal(ledger, &mut save);
         saved = outcome(resources.recorder.save(save)).await;
-        // What this leaves goes with the run.
-        if saved.is_ok()
-            && let Err(error) = resources.store.delete_dropped_journal(ledger.header.id).await
-        {
-            tracing::warn!(run = %ledger.header.id, %error, "a journal that was dropped still takes its room");
-        }
+        delete_dropped_journal(calls, &saved).await;
     }
     (view, saved)
+}
+
+/// An end that has no quota deletes only a short journal itself. What this leaves goes with the run.
+async fn delete_dropped_journal(RunCalls { ledger, resources, .. }: &RunCalls, saved: &StoreResult<Saved>) {
+    let is_long = ledger.lock().writer.bytes > ALWAYS_STORED_BYTES;
+    if is_long
+        && saved.is_ok()
+        && let Err(error) = resources.store.delete_dropped_journal(ledger.header.id).await
+    {
+        tracing::warn!(run = %ledger.header.id, %error, "a journal that was dropped still takes its room");
+    }
 }
 
 /// Has an end take the place of whatever the store has of its run.

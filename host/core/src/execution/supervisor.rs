@@ -197,11 +197,15 @@ impl<'a> Supervisor<'a> {
         };
         // The sandbox reports running out of the day's fuel as it would the run's own.
         let outcome = outcome.filter(|outcome| !(ledger.stop.is_set() && matches!(outcome, Outcome::Failed(_))));
-        let (ending, session) = guest.host.close(outcome).await;
-        if ending.is_some() {
-            self.calls.settle_writes().await;
-        }
-        self.calls.cancel();
+        let has_ended = !matches!(outcome, None | Some(Outcome::Halted));
+        let end_calls = async {
+            if has_ended {
+                self.calls.settle_writes().await;
+            }
+            self.calls.cancel();
+        };
+        // No call may be sent while a long value waits to be read.
+        let ((ending, session), ()) = tokio::join!(guest.host.close(outcome), end_calls);
         match ending {
             Some(ending) => Ok(ScriptEnd { ending, session }),
             None => self.stopped(),

@@ -13,7 +13,7 @@ use crate::journal::RunHeader;
 use crate::model::actor::Role;
 use crate::model::run::RunId;
 use crate::model::stop::Stop;
-use crate::ports::store::{Erasure, StoreError, StoreResult, UnfinishedRun};
+use crate::ports::store::{Erasure, Ownership, StoreError, StoreResult, UnfinishedRun};
 use crate::tenants::Viewer;
 use crate::{Refusal, RefusalCode};
 
@@ -26,7 +26,7 @@ impl Runner {
     pub async fn erase(&self, viewer: &Viewer, target: Erasure) -> Result<(), Refusal> {
         let (tenant, subject, change, name) = match &target {
             Erasure::Run(id) => {
-                let owner = self.reader.find_even_forged(viewer, *id).await?.owner();
+                let owner = self.owner_of_erasable(viewer, *id).await?;
                 (owner.tenant, owner.subject, "run.erase", id.to_string())
             }
             Erasure::Session { owner, name } => (
@@ -70,6 +70,16 @@ impl Runner {
             self.resources.recorder.set_stored_bytes(tenant, 0);
         }
         if was_there || !matches!(target, Erasure::Session { .. }) { Ok(()) } else { Err(nothing()) }
+    }
+
+    async fn owner_of_erasable(&self, viewer: &Viewer, id: RunId) -> Result<Ownership, Refusal> {
+        match self.reader.find_even_forged(viewer, id).await {
+            Err(absent) if absent.code == RefusalCode::NotFound => {
+                let owner = self.resources.store.owner_of_partly_deleted(id).await?.ok_or(absent)?;
+                viewer.check_owner(&owner).map(|()| owner)
+            }
+            found => found.map(|found| found.owner()),
+        }
     }
 
     async fn exists(&self, target: &Erasure, tenant: &str) -> StoreResult<bool> {

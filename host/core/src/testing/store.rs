@@ -184,6 +184,10 @@ impl RunStore for FakeStore {
         Ok(())
     }
 
+    async fn owner_of_partly_deleted(&self, _: RunId) -> StoreResult<Option<Ownership>> {
+        Ok(None)
+    }
+
     async fn holds(&self, _: &Erasure) -> StoreResult<bool> {
         unreachable!()
     }

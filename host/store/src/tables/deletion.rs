@@ -1,7 +1,7 @@
 //! Deleting a large run a part at a time, so that no one transaction is long.
 
 use cordon_core::model::run::RunId;
-use cordon_core::ports::store::StoreResult;
+use cordon_core::ports::store::{Ownership, StoreResult};
 
 use super::encryption::OVERHEAD;
 use super::{DELETE_AT_ONCE, DELETE_BYTES_AT_ONCE, deletable, storage};
@@ -34,6 +34,11 @@ pub fn delete_some(sql: &mut dyn Sql, tenant: &str, run: RunId, bytes: i64) -> S
         sql.execute(&format!("DELETE FROM {table} WHERE run = $1"), params![run])?;
     }
     Ok(delete_parts(sql, tenant, run, JOURNAL.into_iter().chain([DOCUMENTS]))?.unwrap_or(0))
+}
+
+pub fn owner_of_partly_deleted(sql: &mut dyn Sql, run: RunId) -> StoreResult<Option<Ownership>> {
+    let select = "SELECT tenant, subject FROM runs WHERE id = $1 AND status = 'deleting'";
+    Ok(sql.optional(select, params![run])?.map(|(tenant, subject)| Ownership { tenant, subject }))
 }
 
 /// Deletes a part of the journal that a run has dropped, and says whether there was any.

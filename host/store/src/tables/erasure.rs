@@ -83,6 +83,9 @@ pub fn erase_some(sql: &mut dyn Sql, target: &Erasure) -> StoreResult<Progress> 
             match sql.optional::<(String, _)>("SELECT tenant, bytes FROM runs WHERE id = $1", params![run])? {
                 Some((tenant, bytes)) => {
                     if deletion::delete_some(sql, &tenant, *run, bytes)? > 0 {
+                        // A sweep that took the last step would keep the key, as it does for an evicted run.
+                        let forget = "UPDATE runs SET idempotency_key = NULL, fingerprint = NULL WHERE id = $1";
+                        sql.execute(forget, params![run])?;
                         return Ok(Progress { found: true, more: true });
                     }
                     storage::free(sql, &tenant, "DELETE FROM runs WHERE id = $1 RETURNING bytes", params![run])?

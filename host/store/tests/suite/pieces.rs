@@ -15,6 +15,7 @@ on_both_engines!(
     a_large_run_is_gone_with_its_first_part_and_a_sweep_takes_the_rest,
     a_dropped_journal_is_gone_at_once_and_deleted_later,
     a_large_run_is_erased_and_expires_whole,
+    an_erased_run_leaves_no_key_whoever_takes_the_last_step,
     of_two_long_answers_one_is_kept_whole_and_the_other_leaves_nothing,
     a_long_answer_with_a_piece_moved_or_missing_grants_nothing,
 );
@@ -204,6 +205,21 @@ async fn a_large_run_is_erased_and_expires_whole(database: Database) {
     assert_eq!(left().await, [false, false, true]);
     node.sweep_before(&Keyring::ephemeral(), now_ms() + 1000).await;
     assert_eq!((left().await, node.stored_bytes("acme").await), (vec![false; 3], 0));
+}
+
+async fn an_erased_run_leaves_no_key_whoever_takes_the_last_step(database: Database) {
+    let (node, keyring) = (database.node().await, Keyring::ephemeral());
+    let run = node.keep(ended_at("acme", 1000).keyed("k", "a").journalled(content(9, 0))).await;
+    node.evict("acme", 8 * PIECE_BYTES as u64).await.unwrap();
+    assert_eq!(node.owner_of_partly_deleted(run).await.unwrap().unwrap().tenant, "acme");
+    let erasure = Erasure::Run(run);
+    let mut erasing = Box::pin(node.erase(&erasure));
+    // The erasure is cut off once it has deleted anything.
+    let before = node.stored_bytes("acme").await;
+    while node.stored_bytes("acme").await == before && futures_util::poll!(&mut erasing).is_pending() {}
+    drop(erasing);
+    node.sweep_before(&keyring, 0).await;
+    assert_eq!((node.stored_bytes("acme").await, node.save(start("acme").keyed("k", "a")).await), (0, Saved::Done));
 }
 
 fn long_answer(salt: u8) -> Answer {

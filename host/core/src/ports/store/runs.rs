@@ -159,6 +159,9 @@ pub trait RunStore: Send + Sync {
     /// Deletes what an end that [dropped its journal](RunEnd::drops_journal) has left of it.
     async fn delete_dropped_journal(&self, run: RunId) -> StoreResult<()>;
 
+    /// For a large run that is gone to readers, but still has something to erase.
+    async fn owner_of_partly_deleted(&self, run: RunId) -> StoreResult<Option<Ownership>>;
+
     /// Whether there is anything to erase.
     async fn holds(&self, target: &Erasure) -> StoreResult<bool>;
 

@@ -356,7 +356,7 @@ impl RunRow {
         end_of(save).is_some() || !self.status.has_ended() || save.cut.is_some()
     }
 
-    /// Only the end of a refused run, which has no quota, is followed by a deletion in parts.
+    /// Only an end that has no quota is followed by a deletion in parts.
     fn leaves_dropped_journal(&self, save: &Save) -> bool {
         save.quota.is_none() && self.journal_parts.is_some() && self.kept_bytes() > DELETE_BYTES_AT_ONCE
     }
