@@ -212,12 +212,12 @@ async fn an_erased_run_leaves_no_key_whoever_takes_the_last_step(database: Datab
     let run = node.keep(ended_at("acme", 1000).keyed("k", "a").journalled(content(9, 0))).await;
     node.evict("acme", 8 * PIECE_BYTES as u64).await.unwrap();
     assert_eq!(node.owner_of_partly_deleted(run).await.unwrap().unwrap().tenant, "acme");
-    let erasure = Erasure::Run(run);
-    let mut erasing = Box::pin(node.erase(&erasure));
+    let (erasure, before) = (Erasure::Run(run), node.stored_bytes("acme").await);
     // The erasure is cut off once it has deleted anything.
-    let before = node.stored_bytes("acme").await;
-    while node.stored_bytes("acme").await == before && futures_util::poll!(&mut erasing).is_pending() {}
-    drop(erasing);
+    tokio::select! {
+        erased = node.erase(&erasure) => assert!(erased.unwrap()),
+        () = async { while node.stored_bytes("acme").await == before {} } => {}
+    }
     node.sweep_before(&keyring, 0).await;
     assert_eq!((node.stored_bytes("acme").await, node.save(start("acme").keyed("k", "a")).await), (0, Saved::Done));
 }
